@@ -1,0 +1,1 @@
+taper_test(base USES base support)
