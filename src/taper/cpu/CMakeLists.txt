@@ -1,0 +1,1 @@
+taper_library(cpu USES base PRIVATE Threads::Threads)
