@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "taper/runtime/tracer.h"
+#include "taper/support/host_tensor.h"
+
+namespace taper::session {
+
+struct SessionOptions {
+  int threads = 1;
+  /// .ptd files with the weights that the program keeps outside itself.
+  std::vector<std::filesystem::path> data_files;
+};
+
+/// One input or output of a method. A number travels as a tensor of rank 0; None and a string as an empty tensor.
+struct Port {
+  /// As in the source, or "input_0" and so on where the file does not say.
+  std::string name;
+  DType dtype = DType::f32;
+  /// A shape that the method accepts. It is the only one unless `dynamic` is set.
+  Shape shape;
+  bool dynamic = false;
+  /// False for a number, None or a string.
+  bool is_tensor = true;
+  /// For people: "float32[1, s0]", "int", "None".
+  std::string type;
+};
+
+/// One instruction, for those who show a trace.
+struct InstructionInfo {
+  /// The operator ("aten::add.out"), the back end's id, or "move", "jump" or "free".
+  std::string name;
+  bool is_delegate = false;
+};
+
+struct MethodInfo {
+  std::string name;
+  /// What the caller gives. Inputs that the export fixed to one value are left out.
+  std::vector<Port> inputs;
+  /// What the model returns, flattened.
+  std::vector<Port> outputs;
+  std::vector<InstructionInfo> instructions;
+  size_t arena_bytes = 0;
+};
+
+/// An input that the model changed in place.
+struct UpdatedInput {
+  size_t index = 0;
+  HostTensor value;
+};
+
+struct Results {
+  std::vector<HostTensor> outputs;
+  /// The caller's own tensors are never written.
+  std::vector<UpdatedInput> updated_inputs;
+};
+
+/// One test case of a .bpte file.
+struct TestCase {
+  std::string method;
+  std::vector<HostTensor> inputs;
+  std::vector<HostTensor> expected_outputs;
+};
+
+/// A .pte or .bpte program, loaded with every kernel and back end and ready to call. Failures throw Error.
+/// One thread calls it at a time.
+class Session {
+ public:
+  /// Maps the file.
+  explicit Session(const std::filesystem::path& file, const SessionOptions& options = {});
+  /// Takes the contents of a file. Messages call it `name`.
+  Session(std::vector<std::byte> contents, std::string name, const SessionOptions& options = {});
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  std::span<const MethodInfo> methods() const;
+  /// An empty name means "forward", or else the only method.
+  const MethodInfo& method(std::string_view name = {}) const;
+
+  /// Runs a method. The results are the caller's to keep.
+  Results call(std::span<const HostTensor> inputs, std::string_view method = {});
+  /// Like `call`, but it neither copies nor allocates the results: they last until this session is next used.
+  const Results& call_borrowed(std::span<const HostTensor> inputs, std::string_view method = {});
+
+  /// Gives every mutable buffer its initial value again.
+  void reset_state();
+  /// `tracer` watches every later call. Null turns tracing off.
+  void set_tracer(runtime::Tracer* tracer);
+
+  /// Those of a .bpte file; none for a .pte. Give each one's inputs to `call`.
+  std::span<const TestCase> test_cases() const;
+
+ private:
+  class Loaded;
+  std::unique_ptr<Loaded> loaded_;
+};
+
+}  // namespace taper::session
