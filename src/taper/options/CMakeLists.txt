@@ -1,0 +1,1 @@
+taper_library(options USES support PRIVATE simdjson::simdjson)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace taper {
+
+/// Every setting of every command, with its default. To add one, add a field here and a row in table.cpp, which
+/// describes it. Empty text means not given.
+struct Options {
+  // Compiling.
+  std::string output;
+  std::string target = "cpu";
+  std::vector<std::string> skip_delegate_node_ids;
+  std::vector<std::string> skip_delegate_node_ops;
+  int64_t min_acc_module_size = 1;
+  int64_t max_dynamic_size = 0;  ///< 0 means no bound.
+  bool no_verify = false;
+  std::string artifacts;
+  std::string report;
+
+  // Passes.
+  bool list_passes = false;
+  std::vector<std::string> skip_passes;
+  std::vector<std::string> print_after;
+  bool time_passes = false;
+
+  // Running.
+  std::vector<std::string> inputs;
+  std::string output_dir;
+  std::string method;
+  std::vector<std::string> data;
+  int64_t threads = 0;  ///< 0 means as many as the process may use: see `thread_count`.
+  int64_t repeat = 0;   ///< 0 means the command's own choice.
+  bool json = false;
+
+  bool operator==(const Options&) const = default;
+};
+
+/// `options.threads`, or by default the cores that the process may use, given its affinity and its cgroup's quota.
+int thread_count(const Options& options);
+
+}  // namespace taper
