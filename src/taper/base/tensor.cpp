@@ -14,6 +14,7 @@ void copy_row(const std::byte* source, int64_t stride, int64_t count, std::byte*
 }  // namespace
 
 Status Tensor::resize(const Shape& shape) {
+  TAPER_CHECK(!read_only_, invalid_program, "the result would overwrite a constant or an input");
   const std::optional<size_t> needed = shape.checked_bytes(size_of(dtype_));
   TAPER_CHECK(needed, invalid_argument, "no tensor can have the shape ", shape);
   if (*needed > capacity_) {

@@ -41,6 +41,9 @@ class Tensor {
   void allow_growth(Allocator& allocator) { allocator_ = &allocator; }
   /// Uses other memory from now on.
   void point_at(void* data, size_t capacity);
+  /// Makes `resize` fail, and with it every write: for constants and the caller's inputs.
+  void forbid_writes() { read_only_ = true; }
+  bool read_only() const { return read_only_; }
 
  private:
   Shape shape_;
@@ -49,6 +52,7 @@ class Tensor {
   Allocator* allocator_ = nullptr;
   void* grown_ = nullptr;
   DType dtype_ = DType::f32;
+  bool read_only_ = false;
 };
 
 /// Read-only elements in any layout. Strides count elements.
