@@ -8,19 +8,16 @@
 
 #include "taper/support/host_tensor.h"
 #include "taper/support/shared_bytes.h"
+#include "taper/support/stored_tensor.h"
 
 namespace taper::pt2 {
 
 /// The dtype with this number in a .pt2 file. Throws an Error that names any that Taper lacks, such as complex64.
 DType dtype_numbered(int64_t number);
 
-/// What an archive says about a parameter, a buffer or a constant. Strides and the offset count elements.
-struct TensorInfo {
+/// What an archive says about a parameter, a buffer or a constant.
+struct TensorInfo : TensorLayout {
   std::string name;  ///< The qualified name, as in the graph's signature.
-  DType dtype = DType::f32;
-  Shape shape;
-  Shape strides;
-  int64_t offset = 0;
   /// The zip entry with the elements. Tied or overlapping tensors, and only those, have the same one.
   std::string storage;
 };

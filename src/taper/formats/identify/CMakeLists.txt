@@ -1,0 +1,1 @@
+taper_library(identify USES support PRIVATE taper_npy taper_zip)

@@ -1,0 +1,1 @@
+taper_library(npy USES support PRIVATE taper_zip)

@@ -1,0 +1,1 @@
+taper_library(pickle USES support)
