@@ -33,7 +33,10 @@ struct Options {
   std::vector<std::string> data;
   int64_t threads = 0;  ///< 0 means as many as the process may use: see `thread_count`.
   int64_t repeat = 0;   ///< 0 means the command's own choice.
+
+  // Printing.
   bool json = false;
+  bool detailed = false;
 
   bool operator==(const Options&) const = default;
 };

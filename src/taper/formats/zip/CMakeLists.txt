@@ -1,1 +1,1 @@
-taper_library(zip USES support PRIVATE PkgConfig::minizip PkgConfig::libdeflate)
+taper_library(zip USES support PRIVATE PkgConfig::libdeflate)

@@ -1,40 +1,22 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "taper/formats/zip/directory.h"
 #include "taper/support/shared_bytes.h"
 
 namespace taper::zip {
-
-struct Entry {
-  std::string name;
-  uint64_t size = 0;
-  uint64_t stored_size = 0;
-  /// Zero means none: torch can be told not to compute them.
-  uint32_t crc = 0;
-  uint16_t method = 0;
-  bool encrypted = false;
-  uint64_t directory_offset = 0;
-};
-
-/// Whether `file` begins as a zip file does. It may still be cut short.
-bool has_signature(Bytes file);
 
 /// A zip file in memory, which may itself be an entry of another. Failures throw Error.
 class Reader {
  public:
   /// Reads the directory, and no entry.
   explicit Reader(SharedBytes file);
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
-  ~Reader();
 
   /// The files, in the directory's order. Folders are left out.
   const std::vector<Entry>& entries() const { return entries_; }
@@ -48,9 +30,7 @@ class Reader {
   SharedBytes read(std::string_view name) const;
 
  private:
-  class Directory;
   SharedBytes file_;
-  std::unique_ptr<Directory> directory_;
   std::vector<Entry> entries_;
   std::map<std::string, size_t, std::less<>> index_;
 };

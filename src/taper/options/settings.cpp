@@ -1,0 +1,139 @@
+#include "taper/options/settings.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "taper/support/mapped_file.h"
+#include "taper/support/text.h"
+
+namespace taper::options {
+namespace {
+
+List split_at_commas(std::string_view text) {
+  List items;
+  for (size_t start = 0; (start = text.find_first_not_of(", \t\r\n", start)) != std::string_view::npos;) {
+    const size_t end = std::min(text.find_first_of(", \t\r\n", start), text.size());
+    items.emplace_back(text.substr(start, end - start));
+    start = end;
+  }
+  return items;
+}
+
+std::string describe(const Value& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
+  if (const auto* number = std::get_if<int64_t>(&value)) return std::to_string(*number);
+  if (const auto* text = std::get_if<std::string>(&value)) return fmt::format("\"{}\"", *text);
+  return fmt::format("[{}]", join(std::get<List>(value)));
+}
+
+bool is_acceptable(const Option& option, const Value& value) {
+  const auto is_usable = [](const std::string& text) { return !text.empty() && text.find('\0') == std::string::npos; };
+  if (value.index() != option.field.index()) return false;
+  if (const auto* number = std::get_if<int64_t>(&value)) return *number >= option.minimum && *number <= option.maximum;
+  if (const auto* text = std::get_if<std::string>(&value)) return is_usable(*text);
+  const auto* list = std::get_if<List>(&value);
+  return list == nullptr || std::all_of(list->begin(), list->end(), is_usable);
+}
+
+/// A flag's text as the option's type, or as it is if it is not of that type.
+Value parse_value(const Option& option, const std::string& text) {
+  if (option.holds<bool>() && (text == "true" || text == "false")) return text == "true";
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (option.holds<int64_t>() && error == std::errc() && end == text.data() + text.size()) return number;
+  return text;
+}
+
+const Option& option_for_flag(const std::string& flag) {
+  const std::string_view name = std::string_view(flag).substr(flag.starts_with("--") ? 2 : 1);
+  const Option* option = find_option(name);
+  if (option != nullptr && flag.starts_with("--") == (name.size() > 1)) return *option;
+  List flags = {"--config", "--help"};
+  for (const Option& each : table()) flags.push_back(each.flag());
+  misuse("unknown option {}{}", flag, did_you_mean(flag, flags));
+}
+
+void apply(const Option& option, const Value& value, Options& options) {
+  std::visit([&]<class T>(T Options::*member) { options.*member = std::get<T>(value); }, option.field);
+}
+
+void check_consistent(const Options& options) {
+  for (const std::string& pass : options.print_after) {
+    if (std::count(options.skip_passes.begin(), options.skip_passes.end(), pass) != 0) {
+      misuse("--print-after names the pass '{}', which --skip-passes skips", pass);
+    }
+  }
+}
+
+}  // namespace
+
+std::string expected_value(const Option& option) {
+  if (option.holds<bool>()) return "true or false";
+  if (option.holds<int64_t>()) return fmt::format("an integer from {} to {}", option.minimum, option.maximum);
+  return option.holds<List>() ? "a string or a list of strings" : "a string that is not empty";
+}
+
+void Settings::set(const Option& option, Value value, std::string_view spelling) {
+  if (const auto* text = std::get_if<std::string>(&value); text != nullptr && option.holds<List>()) {
+    value = option.is_comma_list() ? split_at_commas(*text) : List{*text};
+  }
+  if (!is_acceptable(option, value))
+    misuse("{}: expected {}, found {}", spelling, expected_value(option), describe(value));
+  const auto [place, is_first] = values_.emplace(&option, value);
+  if (is_first) return;
+  if (auto* list = std::get_if<List>(&place->second)) {
+    for (const std::string& item : std::get<List>(value)) list->push_back(item);
+  } else if (place->second != value) {
+    misuse("{} is given twice, as {} and as {}", spelling, describe(place->second), describe(value));
+  }
+}
+
+CommandLine parse_command_line(std::span<const std::string> words) {
+  CommandLine line;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const size_t equals = word->find('=');
+    const std::string flag = word->substr(0, equals);
+    const auto take_value = [&]() -> std::string {
+      if (equals != std::string::npos) return word->substr(equals + 1);
+      if (++word == words.end() || word->starts_with("--")) misuse("{} needs a value", flag);
+      return *word;
+    };
+    if (*word == "--") {
+      line.operands.insert(line.operands.end(), word + 1, words.end());
+      break;
+    }
+    if (!flag.starts_with('-') || flag.size() == 1) {
+      line.operands.push_back(*word);
+    } else if (flag == "--help" || flag == "-h") {
+      line.help = true;
+    } else if (flag == "--config") {
+      if (!line.config_path.empty()) misuse("--config is given twice");
+      line.config_path = take_value();
+      line.config = parse_config(MappedFile::open(line.config_path).text(), line.config_path);
+    } else {
+      const Option& option = option_for_flag(flag);
+      const bool is_bare = option.holds<bool>() && equals == std::string::npos;
+      line.flags.set(option, is_bare ? Value(true) : parse_value(option, take_value()), flag);
+    }
+  }
+  return line;
+}
+
+Resolved resolve(const CommandLine& line, Groups groups, std::string_view work) {
+  Resolved resolved;
+  for (const auto& [option, value] : line.config.values()) {
+    if (groups.has(option->group)) {
+      apply(*option, value, resolved.options);
+    } else {
+      resolved.unused_keys.emplace_back(option->name);
+    }
+  }
+  for (const auto& [option, value] : line.flags.values()) {
+    if (!groups.has(option->group)) misuse("{} does not apply to {}", option->flag(), work);
+    apply(*option, value, resolved.options);
+  }
+  check_consistent(resolved.options);
+  return resolved;
+}
+
+}  // namespace taper::options

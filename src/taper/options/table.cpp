@@ -1,0 +1,83 @@
+#include "taper/options/table.h"
+
+#include <algorithm>
+
+namespace taper::options {
+namespace {
+
+// clang-format off
+constexpr Option rows[] = {
+    {"output", &Options::output, Group::writing, "FILE",
+     "Where to write the program. Default: the archive's path, ending in .pte.", "o"},
+    {"list_passes", &Options::list_passes, Group::writing, "",
+     "Print the target's passes in order, and compile nothing."},
+
+    {"target", &Options::target, Group::compiling, "NAME",
+     "What to compile for. `taper doctor` lists the targets."},
+    {"skip_delegate_node_ids", &Options::skip_delegate_node_ids, Group::compiling, "NODE,...",
+     "Keep these nodes out of the target's delegate. They are named as in the .pt2."},
+    {"skip_delegate_node_ops", &Options::skip_delegate_node_ops, Group::compiling, "OP,...",
+     "Keep these operators out of the target's delegate, such as aten.relu or aten.relu.default."},
+    {"min_acc_module_size", &Options::min_acc_module_size, Group::compiling, "N",
+     "Delegate only the partitions that have at least N nodes."},
+    {"max_dynamic_size", &Options::max_dynamic_size, Group::compiling, "N",
+     "The upper bound of each dynamic size that has none, on a target that needs one."},
+    {"no_verify", &Options::no_verify, Group::compiling, "",
+     "Do not check the program's outputs against the source graph."},
+    {"artifacts", &Options::artifacts, Group::compiling, "DIR",
+     "Also write each partition in its back end's own format."},
+    {"report", &Options::report, Group::compiling, "FILE",
+     "Write the operators, partitions, fallbacks and memory as JSON."},
+    {"skip_passes", &Options::skip_passes, Group::compiling, "PASS,...",
+     "Do not run these passes."},
+    {"print_after", &Options::print_after, Group::compiling, "PASS,...",
+     "Print the graph after each of these passes."},
+    {"time_passes", &Options::time_passes, Group::compiling, "",
+     "Print the time that each pass took."},
+
+    {"threads", &Options::threads, Group::computing, "N",
+     "How many threads compute. Default: the cores that the process may use.", {}, 1, 1024},
+    {"inputs", &Options::inputs, Group::calling, "FILE",
+     "A .npy file for each input, in order, or one .npz file with all of them. Default: a .pt2's sample inputs.",
+     "input"},
+    {"method", &Options::method, Group::calling, "NAME",
+     "The method to call. Default: forward, or else the only one."},
+    {"repeat", &Options::repeat, Group::calling, "N",
+     "How many calls to make. Default: one for `run`, and a second's worth for `bench`."},
+    {"data", &Options::data, Group::loading, "FILE",
+     "A .ptd file with weights that a .pte keeps outside itself. Give it once for each file."},
+    {"output_dir", &Options::output_dir, Group::saving, "DIR",
+     "Write the outputs here, as output_0.npy and so on. Default: only print them."},
+
+    {"json", &Options::json, Group::json, "",
+     "Print JSON."},
+    {"detailed", &Options::detailed, Group::showing, "",
+     "Also list every instruction and every weight."},
+};
+// clang-format on
+
+std::string replaced(std::string_view text, char from, char to) {
+  std::string result(text);
+  std::replace(result.begin(), result.end(), from, to);
+  return result;
+}
+
+}  // namespace
+
+std::string Option::flag() const { return "--" + replaced(alias.size() > 1 ? alias : name, '_', '-'); }
+
+Value Option::value_in(const Options& options) const {
+  return std::visit([&](auto member) { return Value(options.*member); }, field);
+}
+
+std::span<const Option> table() { return rows; }
+
+const Option* find_option(std::string_view spelling) {
+  const std::string name = replaced(spelling, '-', '_');
+  for (const Option& option : rows) {
+    if (!name.empty() && (option.name == name || option.alias == name)) return &option;
+  }
+  return nullptr;
+}
+
+}  // namespace taper::options
