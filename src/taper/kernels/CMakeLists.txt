@@ -1,0 +1,1 @@
+taper_library(kernels FREESTANDING FOLDERS drivers USES base)

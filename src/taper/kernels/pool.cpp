@@ -1,0 +1,182 @@
+// Pooling in two and three dimensions.
+
+#include "taper/kernels/drivers/arguments.h"
+#include "taper/kernels/drivers/arithmetic.h"
+#include "taper/kernels/drivers/window.h"
+#include "taper/kernels/families.h"
+
+namespace taper::kernels {
+namespace {
+
+/// The input positions that one window covers on one axis.
+struct Cover {
+  int64_t first, end, step;
+  int64_t padded_size;  ///< With the padding, but not with what hangs over it.
+};
+
+using Covering = Cover (*)(const Slide& slide, int64_t place);
+
+Cover sliding(const Slide& slide, int64_t place) {
+  const int64_t start = slide.position(place, 0);
+  const int64_t end = least(start + slide.reach(), slide.input + slide.padding);
+  return {slide.position(place, ceil_div(most(-start, 0), slide.dilation)), least(end, slide.input), slide.dilation,
+          end - start};
+}
+
+Cover adaptive(const Slide& slide, int64_t place) {
+  const int64_t first = place * slide.input / slide.output;
+  const int64_t end = ceil_div((place + 1) * slide.input, slide.output);
+  return {first, end, 1, end - first};
+}
+
+/// What one window holds.
+struct Pooled {
+  double sum = 0;
+  double peak = -infinity;
+  int64_t peak_index = -1;  ///< Within the plane: the first largest element, or the last NaN.
+  int64_t count = 0;
+  double padded_count = 0;
+};
+
+Pooled pool(const View& input, int64_t plane, const Window& window, const Cover& z, const Cover& y, const Cover& x) {
+  Pooled pooled;
+  pooled.padded_count =
+      static_cast<double>(z.padded_size) * static_cast<double>(y.padded_size) * static_cast<double>(x.padded_size);
+  for (int64_t k = z.first; k < z.end; k += z.step) {
+    for (int64_t j = y.first; j < y.end; j += y.step) {
+      for (int64_t i = x.first; i < x.end; i += x.step) {
+        const int64_t index = (k * window.axes[1].input + j) * window.axes[2].input + i;
+        const double value = load(input, plane + index);
+        pooled.sum += value;
+        if (pooled.count++ > 0 && value <= pooled.peak) continue;
+        if (is_nan(pooled.peak) && !is_nan(value)) continue;
+        pooled.peak = value;
+        pooled.peak_index = index;
+      }
+    }
+  }
+  return pooled;
+}
+
+template <class Visit>
+void for_each_window(const View& input, const Window& window, Covering cover, Visit visit) {
+  const auto& [depth, height, width] = window.axes;
+  for (int64_t plane = 0; plane < input.numel(); plane += window.inputs()) {
+    for (int64_t line = 0; line < depth.output * height.output; ++line) {
+      const Cover z = cover(depth, line / height.output);
+      const Cover y = cover(height, line % height.output);
+      for (int64_t x = 0; x < width.output; ++x) visit(pool(input, plane, window, z, y, cover(width, x)));
+    }
+  }
+}
+
+Result<Window> pooling_window(const View& input, int rank, const Shape& kernel, const Shape& stride,
+                              const Shape& padding, const Shape& dilation, bool ceil_mode) {
+  TAPER_ASSIGN(Window window,
+               Window::over(input.shape, rank, kernel, stride.rank() == 0 ? kernel : stride, padding, dilation));
+  TAPER_TRY(window.fit(ceil_mode));
+  return window;
+}
+
+Result<Window> adaptive_window(const View& input, const Shape& sizes) {
+  TAPER_ASSIGN(Window window, Window::over(input.shape, sizes.rank(), {1}, {1}, {0}, {1}));
+  int axis = 0;
+  for (Slide& slide : window.slides()) {
+    slide.output = sizes[axis++];
+    TAPER_EXPECT(times(slide.input, slide.output) <= max_extent, "cannot pool ", input.shape, " to ", sizes);
+  }
+  return window;
+}
+
+Status pool_peaks(const View& input, const Result<Window>& window, Covering cover, Output out, const Output* indices) {
+  TAPER_TRY(window.status());
+  TAPER_ASSIGN(const View result, out.resize(window->output_shape(input.shape)));
+  TAPER_ASSIGN(const View places, indices != nullptr ? indices->resize(result.shape) : View());
+  Writer<double> peaks(result);
+  Writer<int64_t> peak_indices(places);
+  for_each_window(input, *window, cover, [&](const Pooled& pooled) {
+    peaks.put(pooled.peak);
+    if (indices != nullptr) peak_indices.put(pooled.peak_index);
+  });
+  return {};
+}
+
+Status pool_means(const View& input, const Result<Window>& window, Covering cover, bool count_padding,
+                  std::optional<int64_t> divisor, Output out) {
+  TAPER_TRY(window.status());
+  TAPER_EXPECT(divisor != 0, "the divisor is zero");
+  TAPER_ASSIGN(const View result, out.resize(window->output_shape(input.shape)));
+  Writer<double> writer(result);
+  for_each_window(input, *window, cover, [&](const Pooled& pooled) {
+    const double count =
+        count_padding && !divisor ? pooled.padded_count : static_cast<double>(divisor.value_or(pooled.count));
+    writer.put(pooled.count == 0 ? 0 : pooled.sum / count);
+  });
+  return {};
+}
+
+Status max_pool(const View& self, const Shape& kernel, const Shape& stride, const Shape& padding, const Shape& dilation,
+                bool ceil_mode, Output out) {
+  return pool_peaks(self, pooling_window(self, 2, kernel, stride, padding, dilation, ceil_mode), sliding, out, nullptr);
+}
+
+template <int rank>
+Status max_pool_with_indices(const View& self, const Shape& kernel, const Shape& stride, const Shape& padding,
+                             const Shape& dilation, bool ceil_mode, Output out, Output indices) {
+  return pool_peaks(self, pooling_window(self, rank, kernel, stride, padding, dilation, ceil_mode), sliding, out,
+                    &indices);
+}
+
+template <int rank>
+Status avg_pool(const View& self, const Shape& kernel, const Shape& stride, const Shape& padding, bool ceil_mode,
+                bool count_padding, std::optional<int64_t> divisor, Output out) {
+  return pool_means(self, pooling_window(self, rank, kernel, stride, padding, {1}, ceil_mode), sliding, count_padding,
+                    divisor, out);
+}
+
+Status adaptive_avg_pool(const View& self, const Shape& sizes, Output out) {
+  return pool_means(self, adaptive_window(self, sizes), adaptive, false, std::nullopt, out);
+}
+
+Status adaptive_max_pool(const View& self, const Shape& sizes, Output out, Output indices) {
+  return pool_peaks(self, adaptive_window(self, sizes), adaptive, out, &indices);
+}
+
+Status max_pool_backward(const View& gradient, const View& self, Unused /*kernel*/, Unused /*stride*/,
+                         Unused /*padding*/, Unused /*dilation*/, Unused /*ceil_mode*/, const View& indices,
+                         Output out) {
+  const int planar = self.rank() - 2;
+  TAPER_EXPECT(planar > 0 && gradient.rank() == self.rank() && gradient.shape == indices.shape &&
+                   gradient.shape.product(0, planar) == self.shape.product(0, planar),
+               "a gradient of shape ", gradient.shape, " does not go with ", self.shape, " and ", indices.shape);
+  TAPER_TRY(out.assign(zeros(self.shape)));
+  const View result = out.tensor();
+  const int64_t inputs = self.shape.product(planar, self.rank());
+  const int64_t outputs = gradient.shape.product(planar, self.rank());
+  for (int64_t i = 0; i < gradient.numel(); ++i) {
+    const auto index = load<int64_t>(indices, i);
+    TAPER_EXPECT(index >= 0 && index < inputs, "index ", index, " is out of range for a plane of size ", inputs);
+    const int64_t offset = i / outputs * inputs + index;
+    store(result, offset, load(result, offset) + load(gradient, i));
+  }
+  return {};
+}
+
+constexpr Kernel table[] = {
+    {"aten::_adaptive_avg_pool2d.out", run<adaptive_avg_pool>},
+    {"aten::_adaptive_avg_pool3d.out", run<adaptive_avg_pool>},
+    {"aten::adaptive_max_pool2d.out", run<adaptive_max_pool>},
+    {"aten::adaptive_max_pool3d.out", run<adaptive_max_pool>},
+    {"aten::avg_pool2d.out", run<avg_pool<2>>},
+    {"aten::avg_pool3d.out", run<avg_pool<3>>},
+    {"aten::max_pool2d_with_indices.out", run<max_pool_with_indices<2>>},
+    {"aten::max_pool2d_with_indices_backward.grad_input", run<max_pool_backward>},
+    {"aten::max_pool3d_with_indices.out", run<max_pool_with_indices<3>>},
+    {"taper::max_pool2d.out", run<max_pool>},
+};
+
+}  // namespace
+
+std::span<const Kernel> pool_kernels() { return table; }
+
+}  // namespace taper::kernels
