@@ -6,10 +6,7 @@
 
 namespace taper::session {
 
-/// Whether `file` starts as a .pte, .ptd or .bpte file does.
-bool is_executorch_file(Bytes file);
-
-/// What such a file holds, as lines of text. `detailed` adds every instruction and every named weight.
+/// What a .pte, .ptd or .bpte file holds, as lines of text. `detailed` adds every instruction and every named weight.
 /// It needs neither the program's kernels nor its back ends. Throws Error if the file is damaged.
 std::string describe(Bytes file, bool detailed = false);
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -10,13 +9,15 @@
 
 #include "taper/runtime/tracer.h"
 #include "taper/support/host_tensor.h"
+#include "taper/support/shared_bytes.h"
 
 namespace taper::session {
 
 struct SessionOptions {
+  /// 0 means as many as the cores that the process may use.
   int threads = 1;
   /// .ptd files with the weights that the program keeps outside itself.
-  std::vector<std::filesystem::path> data_files;
+  std::vector<std::string> data_files;
 };
 
 /// One input or output of a method. A number travels as a tensor of rank 0; None and a string as an empty tensor.
@@ -74,9 +75,9 @@ struct TestCase {
 class Session {
  public:
   /// Maps the file.
-  explicit Session(const std::filesystem::path& file, const SessionOptions& options = {});
-  /// Takes the contents of a file. Messages call it `name`.
-  Session(std::vector<std::byte> contents, std::string name, const SessionOptions& options = {});
+  explicit Session(const std::string& file, const SessionOptions& options = {});
+  /// Keeps the contents of a file. Messages call it `name`.
+  Session(const SharedBytes& contents, const std::string& name, const SessionOptions& options = {});
   Session(Session&& other) noexcept;
   Session& operator=(Session&& other) noexcept;
   ~Session();

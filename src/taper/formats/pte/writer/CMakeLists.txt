@@ -1,0 +1,1 @@
+taper_library(pte_writer USES support PRIVATE taper_pte)

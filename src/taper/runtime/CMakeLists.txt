@@ -1,0 +1,1 @@
+taper_library(runtime FREESTANDING USES base kernels pte)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "taper/cpu/engine.h"
+#include "taper/session/session.h"
+
+namespace taper::session {
+
+/// The run half of every back end in this build. A new one is added here.
+class BackEnds {
+ public:
+  BackEnds(Allocator& allocator, const SessionOptions& options) : engine_(allocator, {.threads = options.threads}) {}
+
+  std::span<runtime::DelegateLoader* const> loaders() const { return loaders_; }
+
+ private:
+  cpu::Engine engine_;
+  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_};
+};
+
+}  // namespace taper::session

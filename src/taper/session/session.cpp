@@ -1,0 +1,144 @@
+#include "taper/session/session.h"
+
+#include <unistd.h>
+
+#include <set>
+
+#include "taper/formats/identify/identify.h"
+#include "taper/runtime/program.h"
+#include "taper/session/back_ends.h"
+#include "taper/session/bound_method.h"
+#include "taper/session/bundle.h"
+#include "taper/support/error_context.h"
+#include "taper/support/heap_allocator.h"
+#include "taper/support/mapped_file.h"
+#include "taper/support/text.h"
+
+namespace taper::session {
+namespace {
+
+/// The program's file and its data files.
+class Files final : public runtime::PageOwner {
+ public:
+  Files(const SharedBytes& program, const std::vector<std::string>& data_paths) : all_{program} {
+    for (const std::string& path : data_paths) {
+      all_.push_back(open_file(path, {FileKind::ptd}).contents);
+      data_.push_back(all_.back().bytes);
+      check(pte::DataFile::open(data_.back()).status().within({std::string_view(path)}));
+    }
+  }
+
+  Bytes program() const { return all_.front().bytes; }
+  std::span<const Bytes> data() const { return data_; }
+
+  void done_with(Bytes bytes) const override {
+    for (const SharedBytes& file : all_) {
+      const uintptr_t offset = address_of(bytes) - address_of(file.bytes);
+      if (offset < file.bytes.size()) SharedBytes{bytes, file.storage}.done_reading();
+    }
+  }
+
+ private:
+  static uintptr_t address_of(Bytes bytes) { return reinterpret_cast<uintptr_t>(bytes.data()); }
+
+  std::vector<SharedBytes> all_;
+  std::vector<Bytes> data_;
+};
+
+/// A program that asks for more than this would be killed rather than refused.
+size_t physical_memory() {
+  return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
+}
+
+/// Unlike the runtime's own message, this one has room for every name.
+void require_nothing_missing(const pte::ProgramFile& file, const runtime::Environment& environment) {
+  std::set<std::string> missing;
+  runtime::for_each_missing(file, environment, [&missing](std::string_view kind, std::string_view name) {
+    missing.insert(fmt::format("{} {}", kind, name));
+  });
+  require(missing.empty(), "this build of Taper cannot run the program, which needs:\n  {}", join(missing, "\n  "));
+}
+
+}  // namespace
+
+class Session::Loaded {
+ public:
+  Loaded(const SharedBytes& contents, const std::string& name, const SessionOptions& options)
+      : files_(contents, options.data_files),
+        back_ends_(heap_, options),
+        environment_{heap_, kernels::all_kernels(), back_ends_.loaders(), files_.data(), &files_, physical_memory()},
+        program_(environment_) {
+    const bool bundled = expect_file(contents, name, {FileKind::pte, FileKind::bpte}).kind == FileKind::bpte;
+    within(name, [&] { load(bundled ? read_bundle(files_.program()) : Bundle{files_.program()}); });
+  }
+
+  size_t index_of(std::string_view name) const {
+    if (name.empty() && infos.size() == 1) return 0;
+    if (name.empty()) name = "forward";
+    for (size_t index = 0; index < infos.size(); ++index) {
+      if (infos[index].name == name) return index;
+    }
+    std::vector<std::string_view> names;
+    for (const MethodInfo& info : infos) names.push_back(info.name);
+    refuse("the program has no method '{}'; it has {}", name, names.empty() ? "none" : join(names));
+  }
+
+  void reset_state() { program_.reset_state(); }
+
+  std::vector<BoundMethod> methods;
+  std::vector<MethodInfo> infos;
+  std::vector<TestCase> test_cases;
+  runtime::Tracer* tracer = nullptr;
+
+ private:
+  void load(Bundle bundle) {
+    const pte::ProgramFile file = check(pte::ProgramFile::open(bundle.program));
+    require_nothing_missing(file, environment_);
+    check(program_.load(file));
+    for (uint32_t index = 0; index < file.plans().size(); ++index) {
+      methods.emplace_back(program_.methods()[index], read_plan_info(file, *file.plans()[index]));
+      infos.push_back(methods.back().info());
+    }
+    test_cases = std::move(bundle.test_cases);
+    for (TestCase& test : test_cases) test.inputs = methods[index_of(test.method)].without_fixed(test.inputs);
+  }
+
+  Files files_;
+  HeapAllocator heap_;
+  BackEnds back_ends_;
+  runtime::Environment environment_;
+  runtime::Program program_;
+};
+
+Session::Session(const std::string& file, const SessionOptions& options)
+    : Session(MappedFile::open(file), file, options) {}
+
+Session::Session(const SharedBytes& contents, const std::string& name, const SessionOptions& options)
+    : loaded_(std::make_unique<Loaded>(contents, name, options)) {}
+
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+std::span<const MethodInfo> Session::methods() const { return loaded_->infos; }
+
+const MethodInfo& Session::method(std::string_view name) const { return loaded_->infos[loaded_->index_of(name)]; }
+
+const Results& Session::call_borrowed(std::span<const HostTensor> inputs, std::string_view method) {
+  return loaded_->methods[loaded_->index_of(method)].call(inputs, loaded_->tracer);
+}
+
+Results Session::call(std::span<const HostTensor> inputs, std::string_view method) {
+  Results results = call_borrowed(inputs, method);
+  for (HostTensor& output : results.outputs) output = HostTensor::copy_of(output.view());
+  for (UpdatedInput& updated : results.updated_inputs) updated.value = HostTensor::copy_of(updated.value.view());
+  return results;
+}
+
+void Session::reset_state() { loaded_->reset_state(); }
+
+void Session::set_tracer(runtime::Tracer* tracer) { loaded_->tracer = tracer; }
+
+std::span<const TestCase> Session::test_cases() const { return loaded_->test_cases; }
+
+}  // namespace taper::session
