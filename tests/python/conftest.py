@@ -1,0 +1,19 @@
+import pytest
+import torch
+
+pytest.register_assert_rewrite("helpers")
+
+import helpers  # noqa: E402
+
+# The tests already run one to a core.
+torch.set_num_threads(1)
+
+
+def pytest_sessionstart():
+    if not helpers.PROGRAM.exists():
+        pytest.exit(f"{helpers.PROGRAM} is missing: ./test builds it", returncode=1)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
