@@ -1,0 +1,1 @@
+taper_test(runtime USES runtime pte_writer session support)
