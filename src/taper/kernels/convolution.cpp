@@ -9,6 +9,22 @@
 namespace taper::kernels {
 namespace {
 
+/// Counts through the elements of a filter.
+struct Tap {
+  int64_t channel;
+  int64_t index[3] = {};
+
+  Tap(int64_t row, const Window& window) : channel(row) {
+    for (int axis = 2; axis >= 0; channel /= window.axes[axis--].kernel)
+      index[axis] = channel % window.axes[axis].kernel;
+  }
+  void advance(const Window& window) {
+    int axis = 2;
+    for (; axis >= 0 && ++index[axis] == window.axes[axis].kernel; --axis) index[axis] = 0;
+    if (axis < 0) ++channel;
+  }
+};
+
 /// The matrix with a row for each (channel, tap) and a column for each output position.
 class Patches final : public Factor {
  public:
@@ -37,21 +53,6 @@ class Patches final : public Factor {
   }
 
  private:
-  struct Tap {
-    int64_t channel;
-    int64_t index[3] = {};
-
-    Tap(int64_t row, const Window& window) : channel(row) {
-      for (int axis = 2; axis >= 0; channel /= window.axes[axis--].kernel)
-        index[axis] = channel % window.axes[axis].kernel;
-    }
-    void advance(const Window& window) {
-      int axis = 2;
-      for (; axis >= 0 && ++index[axis] == window.axes[axis].kernel; --axis) index[axis] = 0;
-      if (axis < 0) ++channel;
-    }
-  };
-
   /// The input position that a tap brings to an output position, or -1 if there is none.
   int64_t source(const Slide& slide, int64_t place, int64_t tap) const {
     const int64_t position = transposed_ ? place - slide.position(0, tap) : slide.position(place, tap);
@@ -160,8 +161,62 @@ Status convolution(const View& input, const View& weight, const Tensor* bias, co
   return convolve(geometry, input, weight, biases, result, scratch);
 }
 
+/// The gradient of the weight of a convolution that is not transposed and that makes `results` from `images`.
+void weight_gradient(const Window& window, int64_t groups, const View& images, const View& results, const View& out) {
+  const auto& [depth, height, width] = window.axes;
+  Tap tap(0, window);
+  for (int64_t i = 0; i < out.numel(); ++i, tap.advance(window)) {
+    const int64_t output = tap.channel / out.shape[1];
+    const int64_t input = output / (out.shape[0] / groups) * out.shape[1] + tap.channel % out.shape[1];
+    const View channel = results.select(1, output);
+    Reader<double> gradients(channel);
+    double sum = 0;
+    for (int64_t place = 0; place < channel.numel(); ++place) {
+      const double gradient = gradients.next();
+      const int64_t z = depth.position(place / (height.output * width.output) % depth.output, tap.index[0]);
+      const int64_t y = height.position(place / width.output % height.output, tap.index[1]);
+      const int64_t x = width.position(place % width.output, tap.index[2]);
+      if (z < 0 || z >= depth.input || y < 0 || y >= height.input || x < 0 || x >= width.input) continue;
+      const int64_t plane = place / window.outputs() * images.strides[0] + input * images.strides[1];
+      sum += gradient * load(images, plane + (z * height.input + y) * width.input + x);
+    }
+    store(out, i, sum);
+  }
+}
+
+Status convolution_backward(const View& gradient, const View& input, const View& weight, Unused /*bias_sizes*/,
+                            const Shape& stride, const Shape& padding, const Shape& dilation, bool transposed,
+                            const Shape& output_padding, int64_t groups, ListOf<bool> wanted, Output of_input,
+                            Output of_weight, Output of_bias, Scratch scratch) {
+  TAPER_ASSIGN(const Geometry forward,
+               geometry_of(input.shape, weight.shape, stride, padding, dilation, transposed, output_padding, groups));
+  TAPER_EXPECT(wanted.size() == 3 && gradient.shape == forward.output_shape(input.shape), "a gradient of shape ",
+               gradient.shape, " does not go with the convolution");
+  Geometry backward{forward.window, groups, forward.outputs, forward.inputs, !transposed};
+  for (Slide& slide : backward.window.axes) std::swap(slide.input, slide.output);
+  if (wanted[0]) {
+    TAPER_ASSIGN(const View result, of_input.resize(input.shape));
+    TAPER_TRY(convolve(backward, gradient, weight, zeros({input.shape[1]}), result, scratch));
+  }
+  if (wanted[1]) {
+    TAPER_ASSIGN(const View result, of_weight.resize(weight.shape));
+    weight_gradient((transposed ? backward : forward).window, groups, transposed ? gradient : input,
+                    transposed ? input : gradient, result);
+  }
+  if (!wanted[2]) return {};
+  TAPER_ASSIGN(const View sums, of_bias.resize({gradient.shape[1]}));
+  Reader<double> by_channel(gradient.move_last(~axis_bit(1)));
+  for (int64_t channel = 0; channel < sums.numel(); ++channel) {
+    double sum = 0;
+    for (int64_t left = gradient.numel() / sums.numel(); left > 0; --left) sum += by_channel.next();
+    store(sums, channel, sum);
+  }
+  return {};
+}
+
 constexpr Kernel table[] = {
     {"aten::convolution.out", run<convolution>, product_scratch},
+    {"aten::convolution_backward.out", run<convolution_backward>, product_scratch},
 };
 
 }  // namespace

@@ -1,23 +1,15 @@
-// Resizing images, and sampling them at given places.
+// Resizing images.
 
 #include <cmath>
 
 #include "taper/kernels/drivers/arguments.h"
-#include "taper/kernels/drivers/arithmetic.h"
+#include "taper/kernels/drivers/interpolation.h"
 #include "taper/kernels/families.h"
 
 namespace taper::kernels {
 namespace {
 
 enum class Filter { nearest, linear, cubic, smooth_linear, smooth_cubic };
-
-/// The cubic convolution kernel with parameter `a`.
-double cubic_weight(double distance, double a) {
-  const double x = std::abs(distance);
-  return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : x < 2 ? ((x - 5) * x + 8) * x * a - 4 * a : 0;
-}
-
-double linear_weight(double distance) { return maximum(0.0, 1 - std::abs(distance)); }
 
 /// The input positions [first, end) that make one output position. Those outside the input stand for its edge.
 struct Taps {
@@ -31,7 +23,7 @@ struct Taps {
     const double distance = (static_cast<double>(position) - centre) / stretch;
     switch (filter) {
       case Filter::nearest: return 1;
-      case Filter::cubic: return cubic_weight(distance, -0.75);
+      case Filter::cubic: return cubic_weight(distance);
       case Filter::smooth_cubic: return cubic_weight(distance, -0.5) / total;
       default: return linear_weight(distance) / total;
     }

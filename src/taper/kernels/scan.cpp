@@ -68,15 +68,14 @@ struct Ranked {
   int64_t index;
 };
 
-/// Writes the first `k` of each sorted group. NaN is the largest value, and equal values keep their order.
+/// Writes the first `k` of each sorted group. Equal values keep their order.
 template <class T>
 Status write_sorted(const Groups& groups, int64_t k, bool descending, const View& values, const View& indices,
                     Scratch scratch) {
   TAPER_ASSIGN(Ranked<T> * items, scratch.take<Ranked<T>>(groups.size));
-  const auto below = [](T a, T b) { return a < b || (is_nan(b) && !is_nan(a)); };
   const auto before = [&](const Ranked<T>& a, const Ranked<T>& b) {
-    if (below(a.value, b.value)) return !descending;
-    return below(b.value, a.value) ? descending : a.index < b.index;
+    if (sorts_below(a.value, b.value)) return !descending;
+    return sorts_below(b.value, a.value) ? descending : a.index < b.index;
   };
   Reader<T> reader(groups.elements);
   Writer<T> value_writer(values);

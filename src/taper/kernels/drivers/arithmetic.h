@@ -44,6 +44,12 @@ T minimum(T a, T b) {
   return b < a || is_nan(b) ? b : a;
 }
 
+/// The order of sorting, in which NaN is the largest value.
+template <class T>
+bool sorts_below(T a, T b) {
+  return a < b || (is_nan(b) && !is_nan(a));
+}
+
 // The divisions need a divisor other than zero. They set -1 apart because the lowest integer over it traps.
 inline int64_t truncated_quotient(int64_t a, int64_t b) { return b == -1 ? negated(a) : a / b; }
 inline int64_t truncated_remainder(int64_t a, int64_t b) { return b == -1 ? 0 : a % b; }

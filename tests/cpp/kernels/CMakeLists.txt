@@ -1,0 +1,1 @@
+taper_test(kernels USES kernels support)
