@@ -1,0 +1,1 @@
+taper_library(ir FOLDERS sizes text USES support)
