@@ -1,2 +1,2 @@
-taper_library(support USES base)
+taper_library(support USES base PRIVATE PkgConfig::xxhash)
 target_link_libraries(taper_support PUBLIC fmt::fmt)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace taper::compiler {
+
+/// What compiling did.
+struct Report {
+  struct Partition {
+    std::string method;
+    std::string backend;
+    /// The names of the source nodes that it covers.
+    std::vector<std::string> nodes;
+    size_t inputs = 0;
+    size_t outputs = 0;
+  };
+
+  /// A node that the chosen target did not take.
+  struct Fallback {
+    std::string method;
+    std::string node;
+    std::string op;
+    std::string reason;
+    std::string source;
+  };
+
+  std::string target;
+  size_t source_nodes = 0;
+  /// After the passes and before partitioning.
+  std::map<std::string, size_t> operators;
+  std::vector<Partition> partitions;
+  std::vector<Fallback> fallbacks;
+  uint64_t weights_bytes = 0;
+  uint64_t arena_bytes = 0;
+  double seconds = 0;
+  std::vector<std::string> warnings;
+};
+
+/// A few lines for a person.
+std::string summary(const Report& report);
+/// What `--report` writes.
+std::string to_json(const Report& report);
+
+}  // namespace taper::compiler

@@ -1,0 +1,89 @@
+#include <cmath>
+
+#include "taper/ops/core/activation.h"
+#include "taper/ops/core/movement.h"
+#include "taper/ops/library.h"
+#include "taper/ops/operand.h"
+
+namespace taper::ops {
+namespace {
+
+template <const Op<Unary>& op>
+Value of_float(Value self) {
+  return op({to_float(self)});
+}
+
+Value clamp_between(Value self, const MaybeOperand& low, const MaybeOperand& high) {
+  const std::optional<double> least = low ? low->known() : -HUGE_VAL;
+  const std::optional<double> most = high ? high->known() : HUGE_VAL;
+  if (is_float(self.dtype()) && least && most && *least <= *most) {
+    return *least == 0 && *most == HUGE_VAL ? relu({self}) : low || high ? clamp({self, *least, *most}) : self;
+  }
+  const Value raised = low ? promoted(maximum, self, *low) : self;
+  return high ? promoted(minimum, raised, *high) : raised;
+}
+
+Value scaled_elu(Value self, double alpha, double scale, double input_scale) {
+  if (input_scale == 1) return elu({self, alpha}) * scale;
+  return choose(compared(gt, self, 0), self, expm1({self * input_scale}) * alpha) * scale;
+}
+
+template <const Op<Softmax>& op>
+Value softmax_along(Value self, int64_t dim, std::optional<DType> dtype) {
+  const Value x = cast({self, dtype.value_or(self.dtype())});
+  if (x.rank() == 0) return view({op({view({x, {1}}), 0}), {}});
+  return op({x, wrap_axis(dim, x.rank())});
+}
+
+template <const Op<Softmax>& op>
+Value native_softmax(Value self, int64_t dim, bool half_to_float) {
+  return softmax_along<op>(self, dim, half_to_float ? DType::f32 : self.dtype());
+}
+
+Value inactive_dropout(Value input, double p, bool train) {
+  require(!train || p == 0, "dropout is random while training; call model.eval() before exporting");
+  return input;
+}
+
+}  // namespace
+
+void add_aten_activation(Library& library) {
+  library.define("sigmoid|special_expit(self)", of_float<sigmoid>);
+  library.define("tanh(self)", of_float<tanh>);
+  library.define("silu(self)", of_float<silu>);
+  library.define("hardsigmoid(self)", of_float<hardsigmoid>);
+  library.define("hardswish(self)", of_float<hardswish>);
+
+  library.define("clamp|clamp.Tensor|clip|clip.Tensor(self, min=None, max=None)", clamp_between);
+  library.define("clamp_min|clamp_min.Tensor(self, min)",
+                 [](Value self, const Operand& low) { return clamp_between(self, low, {}); });
+  library.define("clamp_max|clamp_max.Tensor(self, max)",
+                 [](Value self, const Operand& high) { return clamp_between(self, {}, high); });
+  library.define("relu(self)", [](Value self) { return clamp_between(self, 0, {}); });
+  library.define("relu6(self)", [](Value self) { return clamp_between(self, 0, 6); });
+  library.define("hardtanh(self, min_val=-1, max_val=1)", [](Value self, const Operand& low, const Operand& high) {
+    return cast({clamp_between(self, low, high), self.dtype()});
+  });
+
+  library.define("gelu(self, approximate='none')", [](Value self, const std::string& approximate) {
+    require(approximate == "none" || approximate == "tanh", "expected 'none' or 'tanh', got '{}'", approximate);
+    return gelu({self, approximate == "tanh"});
+  });
+  library.define("leaky_relu(self, negative_slope=0.01)", [](Value self, double slope) {
+    return leaky_relu({self, slope});
+  });
+  library.define("prelu(self, weight)", [](Value self, Value weight) {
+    return prelu({self, self.rank() < 2 ? view({weight, {}}) : along_axis(weight, 1, self.rank())});
+  });
+  library.define("elu(self, alpha=1, scale=1, input_scale=1)", scaled_elu);
+
+  library.define("softmax.int|special_softmax(self, dim, dtype=None)", softmax_along<softmax>);
+  library.define("log_softmax.int|special_log_softmax(self, dim, dtype=None)", softmax_along<log_softmax>);
+  library.define("_softmax(self, dim, half_to_float)", native_softmax<softmax>);
+  library.define("_log_softmax(self, dim, half_to_float)", native_softmax<log_softmax>);
+
+  library.define("dropout|feature_dropout|alpha_dropout|feature_alpha_dropout(input, p, train)", inactive_dropout,
+                 Aliasing::always);
+}
+
+}  // namespace taper::ops

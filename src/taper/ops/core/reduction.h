@@ -1,0 +1,25 @@
+#pragma once
+
+#include "taper/ops/vocabulary.h"
+
+namespace taper::ops {
+
+/// The axes are sorted and not empty. They stay in the result, with size 1.
+struct Reduce {
+  Value input;
+  Ints axes;
+  TAPER_ARGUMENTS(input, axes)
+};
+extern const Op<Reduce> sum, mean, amax, amin;
+
+struct Scan {
+  Value input;
+  int64_t axis;
+  TAPER_ARGUMENTS(input, axis)
+};
+extern const Op<Scan> cumsum;
+
+/// `op` with PyTorch's arguments: no axes means all of them, and negative ones count from the end.
+Value reduce(const Op<Reduce>& op, Value x, const std::optional<Ints>& axes, bool keep_dims);
+
+}  // namespace taper::ops

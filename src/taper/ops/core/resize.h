@@ -1,0 +1,18 @@
+#pragma once
+
+#include "taper/ops/vocabulary.h"
+
+namespace taper::ops {
+
+/// [N, C, H, W] to [N, C, size...]. Where `scales` are given, the size is the input's times the scale, rounded down,
+/// and coordinates map by 1 / scale and not by the ratio of the sizes. They are given only where the two may differ.
+struct Resize {
+  Value input;
+  Dims size;
+  bool align_corners;  ///< Always false for `upsample_nearest2d`.
+  std::optional<Reals> scales;
+  TAPER_ARGUMENTS(input, size, align_corners, scales)
+};
+extern const Op<Resize> upsample_bilinear2d, upsample_nearest2d;
+
+}  // namespace taper::ops

@@ -1,0 +1,83 @@
+#include "taper/ops/library.h"
+
+#include "taper/ir/text/expression.h"
+
+namespace taper::ops {
+
+#define TAPER_FAMILY(name) void add_##name(Library& library);
+#include "taper/ops/families.inc"
+#undef TAPER_FAMILY
+
+namespace {
+
+Argument parse_default(Scanner& scanner) {
+  if (scanner.take("None")) return {};
+  if (scanner.take("True")) return true;
+  if (scanner.take("False")) return false;
+  if (scanner.peek() == '\'') return scanner.quoted();
+  if (dtype_named(scanner.peek_name())) return dtype_named(scanner.name());
+  if (scanner.take("[")) {
+    Ints items;
+    for (; !scanner.take("]"); scanner.take(",")) items.push_back(parse_expression(scanner).integer);
+    return items;
+  }
+  const Expression number = parse_expression(scanner);
+  return number.kind == Expression::Kind::real ? Argument(number.real) : Argument(number.integer);
+}
+
+/// "relu" gives "aten.relu.default", and "torchvision::nms" gives "torchvision.nms.default".
+std::string full_name(std::string_view name) {
+  const size_t colons = name.find("::");
+  const bool has_space = colons != std::string_view::npos;
+  const std::string_view op = has_space ? name.substr(colons + 2) : name;
+  const std::string_view overload = op.find('.') == std::string_view::npos ? ".default" : "";
+  return fmt::format("{}.{}{}", has_space ? name.substr(0, colons) : "aten", op, overload);
+}
+
+}  // namespace
+
+std::vector<AtenOperator::Parameter> AtenOperator::parameters() const {
+  std::vector<Parameter> parameters;
+  for (Scanner scanner(parameters_); !scanner.at_end(); scanner.take(",")) {
+    parameters.push_back({scanner.name()});
+    if (scanner.take("=")) parameters.back().default_value = parse_default(scanner);
+  }
+  return parameters;
+}
+
+Library::Library() {
+#define TAPER_FAMILY(name) add_##name(*this);
+#include "taper/ops/families.inc"  // NOLINT(readability-duplicate-include)
+#undef TAPER_FAMILY
+}
+
+const Library& Library::get() {
+  static const Library library;
+  return library;
+}
+
+const Operator* Library::find_core(std::string_view name) const {
+  const auto found = core_.find(name);
+  return found != core_.end() ? found->second : nullptr;
+}
+
+const AtenOperator* Library::find_aten(const std::string& name) const {
+  const auto found = aten_.find(name);
+  return found != aten_.end() ? &found->second : nullptr;
+}
+
+void Library::add(std::initializer_list<const Operator*> operators) {
+  for (const Operator* op : operators) require(core_.emplace(op->name(), op).second, "{} is defined twice", op->name());
+}
+
+void Library::add(std::string_view names, const AtenOperator& op) {
+  while (!names.empty()) {
+    const std::string_view name = names.substr(0, names.find('|'));
+    require(aten_.emplace(full_name(name), op).second, "{} is defined twice", name);
+    names.remove_prefix(std::min(name.size() + 1, names.size()));
+  }
+}
+
+const Operator* find_core_operator(std::string_view name) { return Library::get().find_core(name); }
+
+}  // namespace taper::ops
