@@ -52,7 +52,8 @@ class Cursor {
 size_t find_end_record(Bytes file) {
   const size_t tail = file.size() - std::min(file.size(), end_record_size + longest_comment);
   const size_t found = text_of(file.subspan(tail)).rfind(end_record);
-  require(found != std::string_view::npos, "the zip directory is missing; the file is cut short or damaged");
+  require(found != std::string_view::npos && tail + found + end_record_size <= file.size(),
+          "the zip directory is missing; the file is cut short or damaged");
   return tail + found;
 }
 

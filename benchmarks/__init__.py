@@ -1,0 +1,1 @@
+"""Taper beside its peers, on ten real models. `benchmarks/run` starts it."""

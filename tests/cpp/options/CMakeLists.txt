@@ -1,0 +1,1 @@
+taper_test(options USES options)

@@ -1,0 +1,1 @@
+taper_test(support USES support)
