@@ -1,0 +1,70 @@
+#include "taper/cli/command.h"
+
+#include <cstdio>
+#include <vector>
+
+#include "taper/options/reference.h"
+#include "taper/support/text.h"
+
+namespace taper::cli {
+namespace {
+
+using options::Group;
+
+void options_command(const Invocation& invocation) {
+  invocation.operands(0);
+  std::vector<options::CommandOptions> takers;
+  for (const Command& command : commands()) takers.push_back({command.name, command.groups});
+  print(invocation.options().json ? options::json_schema() : options::reference_page(takers));
+}
+
+// clang-format off
+constexpr Command table[] = {
+    {"compile", "MODEL.pt2 | NAME=MODEL.pt2...", "Compile an archive, or several as named methods, into a .pte program.",
+     {Group::writing, Group::compiling, Group::computing}, compile_command},
+    {"run", "FILE", "Run a .pte, the test cases of a .bpte, or a .pt2 compiled on the fly.",
+     {Group::compiling, Group::computing, Group::calling, Group::loading, Group::saving}, run_command},
+    {"bench", "FILE", "Time whole calls of a .pte or a .pt2.",
+     {Group::compiling, Group::computing, Group::calling, Group::loading, Group::json}, bench_command},
+    {"show", "FILE", "Say what is in a .pt2, .pte, .bpte, .ptd, .npy or .npz file.",
+     {Group::showing}, show_command},
+    {"doctor", "", "Say which targets work on this machine.",
+     {}, doctor_command},
+    {"options", "", "Print the reference of all options, or with --json the schema of a configuration file.",
+     {Group::json}, options_command},
+};
+// clang-format on
+
+Options resolve(const options::CommandLine& line, options::Groups groups, const std::string& work) {
+  const options::Resolved resolved = options::resolve(line, groups, work);
+  if (!resolved.unused_keys.empty()) {
+    note(fmt::format("{} does not use these keys of {}: {}", work, line.config_path, join(resolved.unused_keys)));
+  }
+  return resolved.options;
+}
+
+}  // namespace
+
+std::span<const Command> commands() { return table; }
+
+std::span<const std::string> Invocation::operands(size_t count) const {
+  if (line.operands.size() < count) options::misuse("`{}` needs {}", command.name, command.operands);
+  if (line.operands.size() > count) {
+    options::misuse("`{}` takes {}, so '{}' is one too many{}", command.name, counted(count, "file"),
+                    line.operands[count],
+                    command.groups.has(Group::calling) ? "; each input needs its own --input" : "");
+  }
+  return line.operands;
+}
+
+Options Invocation::options() const { return resolve(line, command.groups, fmt::format("`{}`", command.name)); }
+
+Options Invocation::options_without(Group group, std::string_view file) const {
+  return resolve(line, command.groups.without(group), fmt::format("`{}` of {}", command.name, file));
+}
+
+void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+
+void note(std::string_view text) { std::fputs(fmt::format("taper: note: {}\n", text).c_str(), stderr); }
+
+}  // namespace taper::cli

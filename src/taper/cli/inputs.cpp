@@ -1,0 +1,87 @@
+#include "taper/cli/inputs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "taper/cli/command.h"
+#include "taper/formats/identify/identify.h"
+#include "taper/formats/npy/npy.h"
+#include "taper/support/error_context.h"
+#include "taper/support/text.h"
+
+namespace taper::cli {
+namespace {
+
+using npy::NamedArray;
+using session::MethodInfo;
+using session::Port;
+
+void check_count(size_t found, const MethodInfo& method) {
+  if (found == method.inputs.size()) return;
+  std::vector<std::string> ports;
+  for (const Port& port : method.inputs) ports.push_back(fmt::format("{}: {}", port.name, port.type));
+  refuse("{} takes {} ({}), found {}; give --input FILE.npy once for each, in order", method.name,
+         counted(ports.size(), "input"), join(ports), found);
+}
+
+/// The arrays of a .npz file in the method's order: by the inputs' names, or as `numpy.savez` numbers them.
+std::vector<NamedArray> ordered_arrays(const IdentifiedFile& file, const MethodInfo& method) {
+  const std::vector<NamedArray> arrays = npy::read_npz(file.contents);
+  check_count(arrays.size(), method);
+  std::vector<NamedArray> ordered;
+  for (const Port& port : method.inputs) {
+    const std::string numbered = fmt::format("arr_{}", ordered.size());
+    const auto found = std::find_if(arrays.begin(), arrays.end(), [&](const NamedArray& array) {
+      return arrays.size() == 1 || array.name == port.name || array.name == numbered;
+    });
+    require(found != arrays.end(), "no array is named '{}' or '{}'", port.name, numbered);
+    ordered.push_back({fmt::format("{} ({})", file.path, found->name), found->tensor});
+  }
+  return ordered;
+}
+
+HostTensor fit(const NamedArray& array, const Port& port) {
+  const HostTensor& tensor = array.tensor;
+  const bool convertible = (tensor.dtype() == DType::f64 && is_float(port.dtype)) ||
+                           (tensor.dtype() == DType::f32 && port.dtype == DType::bf16);
+  // The session checks a dynamic size against its range.
+  const bool shape_fits = port.dynamic ? tensor.shape().rank() == port.shape.rank() : tensor.shape() == port.shape;
+  require(!port.is_tensor || (shape_fits && (convertible || tensor.dtype() == port.dtype)),
+          "{}: input '{}': expected {}, found {}{}", array.name, port.name, port.type, tensor.dtype(), tensor.shape());
+  if (!convertible || tensor.dtype() == port.dtype) return tensor;
+  note(fmt::format("{} holds {}; converted to {} for input '{}'", array.name, tensor.dtype(), port.dtype, port.name));
+  return tensor.converted(port.dtype);
+}
+
+}  // namespace
+
+std::vector<HostTensor> read_inputs(std::span<const std::string> paths, const MethodInfo& method) {
+  std::vector<NamedArray> arrays;
+  for (const std::string& path : paths) {
+    const IdentifiedFile file = open_file(path, {FileKind::npy, FileKind::npz});
+    within(path, [&] {
+      if (file.kind == FileKind::npy) return arrays.push_back({path, npy::read(file.contents)});
+      require(paths.size() == 1, "a .npz file must hold all the inputs, with no other --input beside it");
+      arrays = ordered_arrays(file, method);
+    });
+  }
+  check_count(arrays.size(), method);
+  std::vector<HostTensor> inputs;
+  for (size_t i = 0; i < arrays.size(); ++i) inputs.push_back(fit(arrays[i], method.inputs[i]));
+  return inputs;
+}
+
+std::vector<HostTensor> made_up_inputs(const MethodInfo& method) {
+  std::vector<HostTensor> inputs;
+  for (const Port& port : method.inputs) {
+    HostTensor& tensor = inputs.emplace_back(HostTensor::allocate(port.dtype, port.shape));
+    const int64_t count = tensor.numel();
+    for (int64_t i = 0; i < count; ++i) {
+      store_element(tensor.mutable_data(), port.dtype, i,
+                    is_float(port.dtype) ? std::sin(static_cast<double>(i)) : 1.0);
+    }
+  }
+  return inputs;
+}
+
+}  // namespace taper::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "taper/session/session.h"
+
+namespace taper::cli {
+
+/// A method's inputs from .npy files, in order, or from one .npz file. float64 data for any floating-point input,
+/// and float32 for a bfloat16 one, is converted with a note. Any other difference throws an Error that names the file.
+std::vector<HostTensor> read_inputs(std::span<const std::string> paths, const session::MethodInfo& method);
+
+/// Inputs of the right types, for timing: floats scattered between -1 and 1, and ones for the other dtypes.
+std::vector<HostTensor> made_up_inputs(const session::MethodInfo& method);
+
+}  // namespace taper::cli

@@ -1,0 +1,31 @@
+#include "taper/cli/program.h"
+
+#include "taper/cli/compile.h"
+#include "taper/cli/inputs.h"
+#include "taper/formats/identify/identify.h"
+#include "taper/support/stopwatch.h"
+
+namespace taper::cli {
+
+std::vector<HostTensor> Program::inputs() const {
+  if (!options.inputs.empty() || !samples || method().inputs.empty()) return read_inputs(options.inputs, method());
+  require(samples->problem.empty(), "{}: {}; give --input FILE.npy for each input", path, samples->problem);
+  return samples->tensors;
+}
+
+Program load_program(const Invocation& invocation) {
+  const std::string& path = invocation.operands(1)[0];
+  const IdentifiedFile file = open_file(path, {FileKind::pt2, FileKind::pte, FileKind::bpte});
+  const bool is_source = file.kind == FileKind::pt2;
+  const Options options = is_source ? invocation.options_without(options::Group::loading, "a .pt2")
+                                    : invocation.options_without(options::Group::compiling, "a compiled program");
+  const SharedBytes compiled = is_source ? compile_in_memory(path, options) : file.contents;
+
+  const Stopwatch stopwatch;
+  Program program{path, options, {compiled, path, {thread_count(options), options.data}}};
+  program.load_ms = stopwatch.milliseconds();
+  if (is_source) program.samples = pt2::Archive(file.contents, path).sample_inputs();
+  return program;
+}
+
+}  // namespace taper::cli
