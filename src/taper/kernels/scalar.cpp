@@ -78,6 +78,12 @@ Status size(Output self, int64_t dim, EValue& result) {
 
 Status numel(Output self, EValue& result) { return set(result, self.tensor().numel()); }
 
+Status check(const View& holds, std::string_view message) {
+  TAPER_EXPECT(holds.numel() == 1, "expected one element, found ", holds.shape);
+  TAPER_EXPECT(load<int64_t>(holds, 0) != 0, message);
+  return {};
+}
+
 constexpr Kernel table[] = {
     {"aten::_local_scalar_dense", run<item>},
     {"aten::sym_numel", run<numel>},
@@ -105,6 +111,7 @@ constexpr Kernel table[] = {
     {"executorch_prim::sym_not.Scalar", run<invert>},
     {"executorch_prim::truediv.Scalar", run<true_division>},
     {"executorch_prim::trunc.Scalar", run<to_integer<std::trunc>>},
+    {"taper::check", run<check>},
 };
 
 }  // namespace

@@ -48,9 +48,8 @@ Status check_range(const wire::Extent& extent, int64_t found) {
 
 /// Nothing on overflow or division by zero.
 std::optional<int64_t> combine(const wire::Term& term, int64_t a, int64_t b) {
-  const wire::TermKind kind = term.kind();
   int64_t result = 0;
-  switch (kind) {
+  switch (term.kind()) {
     case wire::TermKind::Scaled: return element_cast<int64_t>(static_cast<double>(a) * term.scale());
     case wire::TermKind::Add: return __builtin_add_overflow(a, b, &result) ? std::nullopt : std::optional(result);
     case wire::TermKind::Multiply: return __builtin_mul_overflow(a, b, &result) ? std::nullopt : std::optional(result);
@@ -60,7 +59,7 @@ std::optional<int64_t> combine(const wire::Term& term, int64_t a, int64_t b) {
   }
   if (b == 0 || (b == -1 && a == INT64_MIN)) return std::nullopt;
   const bool rounded_up = a % b != 0 && (a < 0) != (b < 0);
-  return kind == wire::TermKind::FloorDivide ? a / b - (rounded_up ? 1 : 0) : a % b + (rounded_up ? b : 0);
+  return a / b - (rounded_up ? 1 : 0);
 }
 
 }  // namespace

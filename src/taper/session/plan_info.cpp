@@ -107,8 +107,11 @@ PlanInfo read_plan_info(const pte::ProgramFile& file, const wire::Plan& plan) {
   method.inputs = ports_of(plan, pte::span_of(plan.inputs()), signature ? signature->inputs() : nullptr, "input");
   method.outputs = ports_of(plan, pte::span_of(plan.outputs()).subspan(info.updated_inputs.size()),
                             signature ? signature->outputs() : nullptr, "output");
+  const auto& nodes = items(signature ? signature->nodes() : nullptr);
   for (const wire::Instruction* instruction : *check(pte::instructions_of(plan))) {
-    method.instructions.push_back(instruction_info(plan, *instruction));
+    const size_t index = method.instructions.size();
+    InstructionInfo& added = method.instructions.emplace_back(instruction_info(plan, *instruction));
+    if (index < nodes.size() && nodes[index] != pte::no_node) added.node = nodes[index];
   }
   for (size_t id = 1; id < items(plan.memory_sizes()).size(); ++id) {
     method.arena_bytes += static_cast<size_t>(pte::item_at(plan.memory_sizes(), id));

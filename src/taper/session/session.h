@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -39,6 +40,9 @@ struct InstructionInfo {
   /// The operator ("aten::add.out"), the back end's id, or "move", "jump" or "free".
   std::string name;
   bool is_delegate = false;
+  /// The debug id of the node whose results it computes, if Taper wrote the file. Those are the last arguments of a
+  /// delegate or a view, and come just before the last of a kernel.
+  std::optional<uint32_t> node;
 };
 
 struct MethodInfo {

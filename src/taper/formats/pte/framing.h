@@ -51,6 +51,8 @@ constexpr uint32_t state_memory_id = 2;
 constexpr std::string_view signature_key = "taper.signature";
 constexpr std::string_view signature_identifier = "TPSG";
 constexpr uint32_t signature_version = 1;
+/// In a signature, the node of an instruction that only does the bookkeeping.
+constexpr uint32_t no_node = UINT32_MAX;
 
 /// Gives a tensor's elements another shape without moving them. The runtime does this itself.
 constexpr std::string_view view_operator = "executorch_prim::et_view.default";

@@ -91,7 +91,7 @@ struct Delegate {
 /// signature.fbs explains these.
 struct Signature {
   struct Term {
-    enum class Kind : uint8_t { constant, input, scaled, add, multiply, floor_divide, modulo, minimum, maximum };
+    enum class Kind : uint8_t { constant, input, scaled, add, multiply, floor_divide, minimum, maximum };
     Kind kind = Kind::constant;
     int32_t left = 0;
     int32_t right = 0;
@@ -132,6 +132,8 @@ struct Plan {
   /// PyTorch's descriptions of how the inputs and the outputs nest.
   std::string input_tree, output_tree;
   std::optional<Signature> signature;
+  /// Stored with the signature.
+  std::vector<uint32_t> instruction_nodes;
 
   Slot add(Value value) {
     values.push_back(std::move(value));

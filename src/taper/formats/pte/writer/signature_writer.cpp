@@ -23,7 +23,8 @@ auto build_ports(FlatBufferBuilder& builder, const std::vector<Signature::Port>&
   });
 }
 
-auto build_signature(FlatBufferBuilder& builder, const std::string& method, const Signature& signature) {
+auto build_signature(FlatBufferBuilder& builder, const draft::Plan& plan) {
+  const Signature& signature = *plan.signature;
   const auto inputs = build_ports(builder, signature.inputs);
   const auto outputs = build_ports(builder, signature.outputs);
   const auto terms = build_tables(builder, signature.terms, [&](const Signature::Term& term) {
@@ -33,7 +34,8 @@ auto build_signature(FlatBufferBuilder& builder, const std::string& method, cons
   const auto guards = build_tables(builder, signature.guards, [&](const Signature::Guard& guard) {
     return wire::CreateGuard(builder, guard.term, builder.CreateString(guard.text));
   });
-  return wire::CreateSignature(builder, builder.CreateString(method), inputs, outputs, terms, guards);
+  const auto nodes = builder.CreateVector(plan.instruction_nodes);
+  return wire::CreateSignature(builder, builder.CreateString(plan.name), inputs, outputs, terms, guards, nodes);
 }
 
 }  // namespace
@@ -42,7 +44,7 @@ std::optional<SharedBytes> encode_signatures(const draft::Program& program) {
   FlatBufferBuilder builder;
   std::vector<flatbuffers::Offset<wire::Signature>> methods;
   for (const draft::Plan& plan : program.plans) {
-    if (plan.signature) methods.push_back(build_signature(builder, plan.name, *plan.signature));
+    if (plan.signature) methods.push_back(build_signature(builder, plan));
   }
   if (methods.empty()) return std::nullopt;
   builder.Finish(wire::CreateSignaturesDirect(builder, signature_version, &methods), signature_identifier.data());
