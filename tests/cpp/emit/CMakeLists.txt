@@ -1,0 +1,1 @@
+taper_test(emit USES emit ops session)
