@@ -38,7 +38,9 @@ function(_taper_add_schema target schema)
   set(header ${root}/taper/wire/${stem}_generated.h)
   add_custom_command(OUTPUT ${header} DEPENDS ${schema} VERBATIM
     COMMAND ${TAPER_FLATC} --cpp --scoped-enums --no-warnings -o ${root}/taper/wire ${schema})
-  target_sources(${target} PRIVATE ${header})
+  # A target of its own, so that making the header does not wait for the libraries that this one uses.
+  add_custom_target(taper_schema_${stem} DEPENDS ${header})
+  add_dependencies(${target} taper_schema_${stem})
   target_include_directories(${target} SYSTEM PUBLIC ${root})
 endfunction()
 
