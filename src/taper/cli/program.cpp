@@ -4,12 +4,16 @@
 #include "taper/cli/inputs.h"
 #include "taper/formats/identify/identify.h"
 #include "taper/support/stopwatch.h"
+#include "taper/support/text.h"
 
 namespace taper::cli {
 
 std::vector<HostTensor> Program::inputs() const {
   if (!options.inputs.empty() || !samples || method().inputs.empty()) return read_inputs(options.inputs, method());
   require(samples->problem.empty(), "{}: {}; give --input FILE.npy for each input", path, samples->problem);
+  require(samples->tensors.size() == method().inputs.size(),
+          "{}: the sample holds {}, but the model takes {}; give --input FILE.npy for each", path,
+          counted(samples->tensors.size(), "tensor"), counted(method().inputs.size(), "input"));
   return samples->tensors;
 }
 

@@ -8,6 +8,8 @@
 #include "taper/formats/npy/npy.h"
 #include "taper/formats/pickle/pickle.h"
 #include "taper/formats/pt2/archive.h"
+#include "taper/formats/pt2/saved_tensors.h"
+#include "taper/formats/pt2/tensor_table.h"
 #include "taper/formats/zip/reader.h"
 #include "taper/support/mapped_file.h"
 
@@ -72,6 +74,17 @@ TEST(Archive, SurvivesDamage) {
     archive.graph_json();
   });
   EXPECT_GT(refusals, 250);
+}
+
+TEST(Archive, SurvivesDamageThatNoCrcCatches) {
+  const zip::Reader zip(MappedFile::open(TAPER_EXAMPLE));
+  std::string sample(zip.read("digits/data/sample_inputs/model.pt").text());
+  for (size_t at = 0; (at = sample.find("PK\1\2", at + 1)) != std::string::npos;) sample.replace(at + 16, 4, 4, '\0');
+  ASSERT_EQ(pt2::read_saved_tensors(in_memory(sample)).size(), 1U);
+  EXPECT_GT(count_refusals(sample, 2000, pt2::read_saved_tensors), 200);
+
+  const auto read_table = [](const SharedBytes& json) { pt2::read_tensor_table(json.text(), "weights/"); };
+  EXPECT_GT(count_refusals(zip.read("digits/data/weights/model_weights_config.json").text(), 500, read_table), 200);
 }
 
 TEST(Archive, NamesTheDTypesThatTaperLacks) {
