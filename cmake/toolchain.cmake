@@ -24,7 +24,8 @@ endif()
 
 if(TAPER_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")  # Instrumented code takes three times as long to optimise.
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  # The vptr check needs RTTI, which the freestanding parts do not have.
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
