@@ -28,15 +28,6 @@ bool same_literal(const EValue& a, const EValue& b) {
   }
 }
 
-/// The size on `axis`, or the value of an integer.
-int64_t extent_of(const EValue& input, uint32_t axis) {
-  return input.kind() == Kind::tensor ? input.tensor().size(static_cast<int>(axis)) : input.integer();
-}
-
-Status at_extent(const EValue& input, uint32_t axis, const Status& status) {
-  return input.kind() == Kind::tensor ? status.within({"dimension ", axis}) : status;
-}
-
 Status check_range(const wire::Extent& extent, int64_t found) {
   if (found >= extent.min() && found <= extent.max()) return {};
   const std::string_view text = text_of(extent.text());
@@ -72,9 +63,8 @@ Status InputRules::load(std::span<const EValue> declared, const wire::Signature*
 
   bool sound = items(signature->inputs()).size() == declared.size();
   for (size_t index = 0; sound && index < declared.size(); ++index) {
-    const Kind kind = declared[index].kind();
-    const auto count = static_cast<int>(extents(index)->size());
-    sound = kind == Kind::tensor ? count == declared[index].tensor().rank() : count <= (kind == Kind::integer ? 1 : 0);
+    const int rank = declared[index].kind() == Kind::tensor ? declared[index].tensor().rank() : 0;
+    sound = static_cast<int>(extents(index)->size()) == rank;
     for (const wire::Extent* extent : *extents(index)) {
       sound = sound && (extent->equals() == -1 || pte::has_index(signature->terms(), extent->equals()));
     }
@@ -107,10 +97,6 @@ const pte::Tables<wire::Extent>* InputRules::extents(size_t index) const {
   return signature_ != nullptr ? &items(signature_->inputs()->Get(index)->extents()) : nullptr;
 }
 
-bool InputRules::is_fixed(size_t index) const {
-  return declared_[index].kind() != Kind::tensor && items(extents(index)).size() == 0;
-}
-
 Status InputRules::check(std::span<const EValue> inputs) {
   TAPER_CHECK(inputs.size() == declared_.size(), invalid_argument, "expected ", declared_.size(), " inputs, found ",
               inputs.size());
@@ -132,12 +118,14 @@ Status InputRules::check_alone(size_t index, const EValue& input) const {
   const EValue& declared = declared_[index];
   TAPER_CHECK(input.kind() == declared.kind(), invalid_argument, "expected ", name_of(declared.kind()), ", found ",
               name_of(input.kind()));
-  TAPER_CHECK(!is_fixed(index) || same_literal(input, declared), invalid_argument,
-              "the export fixed it to another value");
-  if (input.kind() == Kind::tensor) TAPER_TRY(check_tensor(index, input.tensor()));
+  if (input.kind() != Kind::tensor) {
+    TAPER_CHECK(same_literal(input, declared), invalid_argument, "the export fixed it to another value");
+    return {};
+  }
+  TAPER_TRY(check_tensor(index, input.tensor()));
   const auto& ranges = items(extents(index));
-  for (uint32_t axis = 0; axis < ranges.size(); ++axis) {
-    TAPER_TRY(at_extent(input, axis, check_range(*ranges[axis], extent_of(input, axis))));
+  for (int axis = 0; axis < static_cast<int>(ranges.size()); ++axis) {
+    TAPER_TRY(check_range(*ranges[axis], input.tensor().size(axis)).within({"dimension ", axis}));
   }
   return {};
 }
@@ -163,12 +151,11 @@ Status InputRules::check_tensor(size_t index, const Tensor& input) const {
 }
 
 Status InputRules::check_relations(size_t index, const EValue& input) const {
-  for (uint32_t axis = 0; axis < extents(index)->size(); ++axis) {
+  for (int axis = 0; axis < static_cast<int>(extents(index)->size()); ++axis) {
     const wire::Extent& extent = *extents(index)->Get(axis);
-    if (extent.equals() == -1 || terms_[extent.equals()] == extent_of(input, axis)) continue;
-    return at_extent(input, axis,
-                     fail(Code::invalid_argument, "expected ", text_of(extent.text()), " = ", terms_[extent.equals()],
-                          ", found ", extent_of(input, axis)));
+    const int64_t found = input.tensor().size(axis);
+    TAPER_CHECK(extent.equals() == -1 || terms_[extent.equals()] == found, invalid_argument, "dimension ", axis,
+                ": expected ", text_of(extent.text()), " = ", terms_[extent.equals()], ", found ", found);
   }
   return {};
 }
@@ -179,7 +166,7 @@ Status InputRules::evaluate_terms(std::span<const EValue> inputs) {
     if (term.kind() == wire::TermKind::Constant) {
       terms_[index] = term.value();
     } else if (term.kind() == wire::TermKind::Input) {
-      terms_[index] = extent_of(inputs[term.left()], term.right());
+      terms_[index] = inputs[term.left()].tensor().size(term.right());
     } else {
       const std::optional<int64_t> result = combine(term, terms_[term.left()], terms_[term.right()]);
       TAPER_CHECK(result, invalid_argument, "arithmetic on these input sizes overflows or divides by zero");

@@ -9,6 +9,7 @@
 namespace taper::runtime {
 
 /// Which inputs a method accepts: what its signature says or, without one, what its stored tensors allow.
+/// An input that is not a tensor must have its stored value.
 class InputRules {
  public:
   /// `declared` holds the stored value of each input. `signature` may be null.
@@ -16,9 +17,6 @@ class InputRules {
 
   /// Says what was expected and what was found.
   Status check(std::span<const EValue> inputs);
-
-  /// Whether input `index` is not a tensor and must always have its stored value.
-  bool is_fixed(size_t index) const;
 
  private:
   Status load_terms(LoadContext& context);

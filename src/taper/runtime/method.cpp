@@ -47,11 +47,8 @@ Status Method::call(std::span<const EValue> inputs, Tracer* tracer) {
 }
 
 Status Method::bind(size_t index, const EValue& input) {
-  if (input.kind() != EValue::Kind::tensor) {
-    *inputs_[index] = rules_.is_fixed(index) ? declared_inputs_[index] : input;
-    return {};
-  }
   *inputs_[index] = declared_inputs_[index];
+  if (input.kind() != EValue::Kind::tensor) return {};
   ProgramTensor& tensor = ProgramTensor::in(declared_inputs_[index]);
   const Tensor& given = input.tensor();
   if (tensor.home == Home::borrowed) {

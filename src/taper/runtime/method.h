@@ -20,10 +20,8 @@ class Method {
   /// The results of the last call, until the program's next. Inputs that the model updates come first.
   EValue::List outputs() const { return outputs_; }
 
-  /// The stored value of each input: what to pass for a fixed one.
+  /// The stored value of each input: what to pass for one that is not a tensor.
   std::span<const EValue> declared_inputs() const { return declared_inputs_; }
-  /// Whether an input is not a tensor and must always have its stored value.
-  bool is_fixed_input(size_t index) const { return rules_.is_fixed(index); }
 
  private:
   friend class Program;

@@ -14,7 +14,7 @@ BoundMethod::BoundMethod(runtime::Method& method, PlanInfo plan)
       numbers_(method.outputs().size()) {
   std::vector<Port> all_inputs = std::exchange(info_.inputs, {});
   for (size_t place = 0; place < all_inputs.size(); ++place) {
-    if (method.is_fixed_input(place)) continue;
+    if (!all_inputs[place].is_tensor) continue;
     places_.push_back(place);
     info_.inputs.push_back(std::move(all_inputs[place]));
   }
@@ -42,26 +42,17 @@ const Results& BoundMethod::call(std::span<const HostTensor> inputs, runtime::Tr
     for (const Port& port : info_.inputs) wanted.push_back(fmt::format("{}: {}", port.name, port.type));
     refuse("expected {} ({}), found {}", counted(wanted.size(), "input"), join(wanted), inputs.size());
   }
-  for (size_t index = 0; index < inputs.size(); ++index) set_argument(index, inputs[index]);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    inputs_[index] = inputs[index];
+    tensors_[index] = inputs[index].view();
+    arguments_[places_[index]] = EValue(&tensors_[index]);
+  }
   check(method_.call(arguments_, tracer));
 
   size_t next = 0;
   for (UpdatedInput& updated : results_.updated_inputs) updated.value = result(next++);
   for (HostTensor& output : results_.outputs) output = result(next++);
   return results_;
-}
-
-void BoundMethod::set_argument(size_t index, const HostTensor& input) {
-  const Port& port = info_.inputs[index];
-  if (port.is_tensor) {
-    inputs_[index] = input;
-    tensors_[index] = input.view();
-    arguments_[places_[index]] = EValue(&tensors_[index]);
-    return;
-  }
-  require(is_integer(input.dtype()) && input.numel() == 1, "input '{}': expected one integer, found {}{}", port.name,
-          input.dtype(), input.shape());
-  arguments_[places_[index]] = EValue(input.at<int64_t>(0));
 }
 
 HostTensor BoundMethod::result(size_t output) {

@@ -23,7 +23,6 @@ class BoundMethod {
   const Results& call(std::span<const HostTensor> inputs, runtime::Tracer* tracer);
 
  private:
-  void set_argument(size_t index, const HostTensor& input);
   HostTensor result(size_t output);
 
   runtime::Method& method_;
