@@ -7,7 +7,8 @@
 
 namespace taper::cpu {
 
-class Graph;
+struct Graph;
+struct Kernels;
 struct Resources;
 
 /// The back-end id of the engine's own blobs.
@@ -16,20 +17,22 @@ constexpr std::string_view backend_id = "TaperCpuBackend";
 struct EngineOptions {
   /// Counting the caller's. 0 means as many as the cores that the process may use.
   int threads = 0;
-  /// Winograd convolution does less arithmetic, but its weights take up to four times the memory.
-  bool winograd = true;
+  /// Null means the best that the CPU runs and TAPER_MAX_ISA allows.
+  const Kernels* kernels = nullptr;
 };
 
-/// The tuned CPU engine. It holds what its delegates share, the threads and the packed weights, so it outlives them
-/// and runs one of them at a time.
+/// The tuned CPU engine. Its delegates share its threads, packed weights and working memory, so it outlives them and
+/// only one of them runs at a time.
 class Engine final : public runtime::DelegateLoader {
  public:
-  /// Packed weights come from `weights`, which outlives the engine.
-  explicit Engine(Allocator& weights, const EngineOptions& options = {});
+  /// The packed weights and the working memory come from `allocator`, which outlives the engine.
+  explicit Engine(Allocator& allocator, const EngineOptions& options = {});
   ~Engine();
 
   std::string_view id() const override { return backend_id; }
   Result<runtime::Delegate*> load(const runtime::DelegateSource& source, Allocator& allocator) override;
+  /// Loads a graph that was built by hand or translated from another format. `source.blob` is not read.
+  Result<runtime::Delegate*> load(Graph graph, const runtime::DelegateSource& source);
   void unload(runtime::Delegate* delegate) override;
 
  private:

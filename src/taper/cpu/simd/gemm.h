@@ -1,0 +1,127 @@
+#pragma once
+
+#include "taper/cpu/simd/vector.h"
+
+namespace taper::cpu::TAPER_ISA {
+
+constexpr int best_panel_vectors = registers / 8;
+constexpr int most_panel_vectors = max(best_panel_vectors, 3);
+
+/// As many rows as leave registers for one row of the panel and one broadcast, and as have a register for their
+/// address.
+constexpr int tile_rows(int vectors) { return min(8, (registers - vectors - 1) / vectors); }
+
+template <class T>
+T* row_of(const ScatteredRows<T>& rows, int64_t row) {
+  return rows.data + (rows.offsets != nullptr ? rows.offsets[row] : row * rows.stride);
+}
+
+/// Walks through the next call's memory at a pace that ends with this call, so that it never arrives in a burst.
+struct Prefetcher {
+  uintptr_t address;
+  int64_t step;
+
+  void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    address += step;
+  }
+};
+
+/// A tile of c in registers.
+template <int rows, int vectors>
+struct GemmTile {
+  Vec sums[rows][vectors];
+  Part last;
+
+  Vec load_vector(const float* row, int v) const {
+    return v == vectors - 1 ? load(row + v * lanes, last) : load(row + v * lanes);
+  }
+
+  void start(const GemmArgs& args, int64_t first_row) {
+    if (args.accumulate) {
+      TAPER_UNROLL for (int m = 0; m < rows; ++m) {
+        const float* c = row_of(args.c, first_row + m);
+        TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] = load_vector(c, v);
+      }
+      return;
+    }
+    TAPER_UNROLL for (int v = 0; v < vectors; ++v) {
+      const Vec bias = args.bias != nullptr ? load_vector(args.bias, v) : Vec{};
+      TAPER_UNROLL for (int m = 0; m < rows; ++m) sums[m][v] = bias;
+    }
+  }
+
+  void add_product(const float* const (&a)[rows], int64_t column, const float* panel_row) {
+    Vec b[vectors];
+    TAPER_UNROLL for (int v = 0; v < vectors; ++v) b[v] = load(panel_row + v * lanes);
+    TAPER_UNROLL for (int m = 0; m < rows; ++m) {
+      const Vec x = splat(a[m][column]);
+      TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] = fma(x, b[v], sums[m][v]);
+    }
+  }
+
+  void multiply(const GemmArgs& args, int64_t first_row, Prefetcher& ahead) {
+    const float* a[rows];
+    TAPER_UNROLL for (int m = 0; m < rows; ++m) a[m] = row_of(args.a, first_row + m);
+    const float* panel = args.panel;
+    const int64_t* column = args.a_columns;
+    for (const int64_t* end = column + (args.depth & ~1); column != end; column += 2, panel += 2 * vectors * lanes) {
+      add_product(a, column[0], panel);
+      add_product(a, column[1], panel + vectors * lanes);
+      ahead.advance();
+    }
+    if (args.depth % 2 != 0) add_product(a, *column, panel);
+  }
+
+  void finish(const GemmArgs& args, int64_t first_row) {
+    if (args.addend.data != nullptr) {
+      TAPER_UNROLL for (int m = 0; m < rows; ++m) {
+        const float* addend = args.addend.data + (first_row + m) * args.addend.stride;
+        TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] += load_vector(addend, v);
+      }
+    }
+    if (args.clamp.active) {
+      const Vec low = splat(args.clamp.low);
+      const Vec high = splat(args.clamp.high);
+      TAPER_UNROLL for (int m = 0; m < rows; ++m) {
+        TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] = clamp(sums[m][v], low, high);
+      }
+    }
+    TAPER_UNROLL for (int m = 0; m < rows; ++m) {
+      float* c = row_of(args.c, first_row + m);
+      TAPER_UNROLL for (int v = 0; v < vectors - 1; ++v) store(c + v * lanes, sums[m][v]);
+      store(c + (vectors - 1) * lanes, sums[m][vectors - 1], last);
+    }
+  }
+};
+
+template <int rows, int vectors>
+[[gnu::flatten, gnu::noinline]] void gemm_tiles(const GemmArgs& args, int64_t begin, int64_t end, Prefetcher& shared) {
+  Prefetcher ahead = shared;
+  for (int64_t row = begin; row < end; row += rows) {
+    GemmTile<rows, vectors> tile;
+    tile.last = up_to(args.extent.columns - (vectors - 1) * lanes);
+    tile.start(args, row);
+    tile.multiply(args, row, ahead);
+    tile.finish(args, row);
+  }
+  shared = ahead;
+}
+
+template <int vectors>
+void gemm_panel(const GemmArgs& args) {
+  constexpr int most_rows = tile_rows(vectors);
+  constexpr int64_t cache_line = 64;
+  const int64_t advances = max(1, (args.extent.rows + most_rows - 1) / most_rows * (args.depth / 2));
+  Prefetcher ahead{args.prefetch.address, min(cache_line, (args.prefetch.bytes + advances - 1) / advances)};
+  for_even_tiles<most_rows>(args.extent.rows, [&]<int rows>(Constant<rows>, int64_t begin, int64_t end) {
+    gemm_tiles<rows, vectors>(args, begin, end, ahead);
+  });
+}
+
+inline void gemm(const GemmArgs& args) {
+  with_constant<most_panel_vectors>(vectors_for(args.extent.columns),
+                                    [&]<int vectors>(Constant<vectors>) { gemm_panel<vectors>(args); });
+}
+
+}  // namespace taper::cpu::TAPER_ISA

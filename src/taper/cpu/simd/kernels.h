@@ -1,0 +1,181 @@
+#pragma once
+
+#include <cstdint>
+
+#include "taper/cpu/functions.h"
+
+// The interface of the micro-kernels. Sizes, strides and offsets count floats.
+//
+// Files that are compiled for a wider instruction set include this one, so it must hold no code, not even a default
+// member initialiser: the linker could hand their copy of it to a CPU that cannot run it.
+namespace taper::cpu {
+
+struct Extent {
+  int64_t rows;
+  int64_t columns;
+};
+
+/// Rows of adjacent floats.
+template <class T>
+struct Rows {
+  T* data;
+  int64_t stride;
+};
+using Source = Rows<const float>;
+using Target = Rows<float>;
+
+/// Rows that start at `data + offsets[row]`, or are `stride` apart if there are no offsets.
+template <class T>
+struct ScatteredRows {
+  T* data;
+  int64_t stride;
+  const int64_t* offsets;
+};
+
+/// Rows that may be broadcast: either stride may be 0, and the column stride is at most 1.
+struct Operand {
+  const float* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+/// Bounds that a kernel applies just before it stores.
+struct Clamp {
+  bool active;
+  float low;
+  float high;
+};
+
+/// Memory that the next call will read.
+struct Prefetch {
+  uintptr_t address;
+  int64_t bytes;
+};
+
+/// c = clamp(start + a * panel + addend), where `start` is c, the bias or zero.
+///
+/// Element (m, k) of `a` is `columns[k]` past the start of row m. With the right offsets, an image is thus read as the
+/// matrix of its patches, in any layout and with any stride or dilation.
+struct GemmArgs {
+  Extent extent;  ///< Of c. Its columns fit one panel.
+  int64_t depth;
+  ScatteredRows<const float> a;
+  const int64_t* a_columns;
+  const float* panel;  ///< `depth` rows, each of c's columns rounded up to whole vectors.
+  ScatteredRows<float> c;
+  bool accumulate;
+  const float* bias;  ///< May be null.
+  Source addend;      ///< Its data may be null.
+  Clamp clamp;
+  Prefetch prefetch;
+};
+
+/// A depthwise convolution of one panel of channels. The input is already padded, and holds whole vectors.
+///
+/// A window is a list of runs of `run_length` taps. Taps are `tap_stride` apart, and the windows of neighbouring
+/// outputs `step` taps apart.
+struct DepthwiseArgs {
+  Extent pixels;
+  int64_t channels;
+  Source input;  ///< One row for each row of output.
+  int64_t tap_stride;
+  int64_t runs;
+  const int64_t* run_offsets;
+  const float* panel;  ///< A row for each tap.
+  const float* bias;   ///< May be null.
+  Target output;
+  int64_t output_pixel_stride;
+  Clamp clamp;
+};
+
+/// A depthwise kernel that keeps one run of weights in registers.
+struct DepthwiseKernel {
+  int64_t run_length;
+  int64_t step;
+  void (*run)(const DepthwiseArgs& args);
+};
+constexpr int depthwise_kernel_count = 6;
+
+/// Winograd's F(4x4, 3x3) turns a patch of 6x6 pixels into a tile of 4x4.
+constexpr int winograd_patch = 6;
+constexpr int winograd_tile = 4;
+
+/// One window of a channels-last image.
+struct PoolArgs {
+  Extent window;
+  int64_t channels;
+  Source input;
+  int64_t column_stride;
+  float divisor;  ///< Of an average.
+  float* output;
+};
+
+/// An output pixel as a mix of two input pixels.
+struct Blend {
+  int64_t offsets[2];
+  float weights[2];
+};
+
+struct NormArgs {
+  Extent extent;
+  Source input;
+  Target output;
+  bool centered;
+  float epsilon;
+  const float* weight;  ///< May be null.
+  const float* bias;    ///< May be null.
+};
+
+/// One block of keys in a softmax that never sees a whole row. Scores become weights relative to the running maximum,
+/// and the sums and results so far are rescaled when that maximum moves.
+struct AttentionArgs {
+  Extent extent;  ///< Queries by keys.
+  Target scores;
+  Source mask;      ///< Added to the scores. Its data may be null.
+  int64_t visible;  ///< Query q sees no more than the first `visible + q` keys.
+  float* maxima;
+  float* sums;
+  Target results;
+  int64_t result_columns;
+};
+
+/// Every micro-kernel of one instruction set.
+struct Kernels {
+  const char* name;
+  int64_t lanes;
+  /// The vectors in a row of the panel that `gemm` runs best on, and in the widest that it takes.
+  int64_t best_panel_vectors;
+  int64_t most_panel_vectors;
+
+  void (*gemm)(const GemmArgs& args);
+  /// The last has runs of one tap, and so serves any window.
+  DepthwiseKernel depthwise[depthwise_kernel_count];
+
+  /// Transforms the 36 pixels of a patch into 36 rows of whole vectors.
+  void (*winograd_input)(const float* const* pixels, int64_t channels, Target output);
+  /// Transforms a panel with nine rows for each of `extent.rows` channels into the six panels of one row of the patch.
+  void (*winograd_weights)(int patch_row, Extent extent, const float* panel, Target output);
+  /// Transforms 36 rows of whole vectors into the 16 pixels of a tile, skipping null pixels. `addends` may be null.
+  void (*winograd_output)(Source input, int64_t channels, const float* bias, const float* const* addends, Clamp clamp,
+                          float* const* pixels);
+
+  void (*unary)(UnaryKind kind, float a, float b, Extent extent, Source input, Target output);
+  void (*binary)(BinaryKind kind, Extent extent, Operand x, Operand y, Target output);
+  /// `extent` is the input's.
+  void (*transpose)(Extent extent, Source input, Target output);
+  void (*copy)(Extent extent, Source input, Target output);
+
+  void (*max_pool)(const PoolArgs& args);
+  void (*average_pool)(const PoolArgs& args);
+  /// Writes `extent.rows` adjacent pixels of `extent.columns` channels.
+  void (*blend)(Extent extent, const Blend* blends, const float* input, float* output);
+
+  /// Writes one result for each row, or for each column.
+  void (*reduce_rows)(Reduction kind, Extent extent, Source input, float* output);
+  void (*reduce_columns)(Reduction kind, Extent extent, Source input, float* output);
+  void (*normalize)(const NormArgs& args);
+  void (*softmax)(bool logarithm, Extent extent, Source input, Target output);
+  void (*attention_weights)(const AttentionArgs& args);
+};
+
+}  // namespace taper::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "taper/cpu/simd/depthwise.h"
+#include "taper/cpu/simd/elementwise.h"
+#include "taper/cpu/simd/gemm.h"
+#include "taper/cpu/simd/reduce.h"
+#include "taper/cpu/simd/winograd.h"
+
+namespace taper::cpu::TAPER_ISA {
+
+/// The one list of kernels, which each instruction set compiles over its own vector type.
+constexpr Kernels kernel_table(const char* name) {
+  return {
+      .name = name,
+      .lanes = lanes,
+      .best_panel_vectors = best_panel_vectors,
+      .most_panel_vectors = most_panel_vectors,
+      .gemm = gemm,
+      .depthwise = {depthwise_kernel<3, 1>, depthwise_kernel<3, 2>, depthwise_kernel<5, 1>, depthwise_kernel<5, 2>,
+                    depthwise_kernel<7, 1>, depthwise_kernel<1, 1>},
+      .winograd_input = winograd::input,
+      .winograd_weights = winograd::weights,
+      .winograd_output = winograd::output,
+      .unary = unary,
+      .binary = binary,
+      .transpose = transpose,
+      .copy = copy,
+      .max_pool = pool<Maximum, false>,
+      .average_pool = pool<Sum, true>,
+      .blend = blend,
+      .reduce_rows = reduce_rows,
+      .reduce_columns = reduce_columns,
+      .normalize = normalize,
+      .softmax = softmax,
+      .attention_weights = attention_weights,
+  };
+}
+
+}  // namespace taper::cpu::TAPER_ISA

@@ -1,0 +1,31 @@
+#pragma once
+
+#ifndef TAPER_EMULATED_INTRINSICS
+#include <immintrin.h>
+#endif
+
+// The vector type for AVX-512F. vector_scalar.h says what each function does.
+namespace taper::cpu::TAPER_ISA {
+
+constexpr int lanes = 16;
+constexpr int registers = 32;
+using Vec = float __attribute__((vector_size(64)));
+
+inline Vec splat(float x) { return _mm512_set1_ps(x); }
+inline Vec fma(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
+inline Vec min(Vec a, Vec b) { return _mm512_min_ps(a, b); }
+inline Vec max(Vec a, Vec b) { return _mm512_max_ps(a, b); }
+inline Vec sqrt(Vec x) { return _mm512_sqrt_ps(x); }
+
+inline Vec zip_low(Vec a, Vec b) {
+  return __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+}
+inline Vec zip_high(Vec a, Vec b) {
+  return __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+}
+
+inline unsigned short first_lanes(int count) { return (1U << count) - 1; }
+inline Vec load_first(const float* source, int count) { return _mm512_maskz_loadu_ps(first_lanes(count), source); }
+inline void store_first(float* target, Vec x, int count) { _mm512_mask_storeu_ps(target, first_lanes(count), x); }
+
+}  // namespace taper::cpu::TAPER_ISA

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+// The vector type for any CPU. It uses no intrinsics: the compiler maps its four lanes to whatever the baseline
+// instruction set has, which may be scalar registers.
+namespace taper::cpu::TAPER_ISA {
+
+constexpr int lanes = 4;
+constexpr int registers = 16;
+using Vec = float __attribute__((vector_size(16)));
+
+inline Vec splat(float x) { return Vec{x, x, x, x}; }
+inline Vec fma(Vec a, Vec b, Vec c) { return a * b + c; }
+/// On every instruction set, `min` and `max` give `b` if either is NaN.
+inline Vec min(Vec a, Vec b) { return a < b ? a : b; }
+inline Vec max(Vec a, Vec b) { return a > b ? a : b; }
+inline Vec sqrt(Vec x) {
+  return Vec{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]), __builtin_sqrtf(x[3])};
+}
+
+/// Interleave the lower, or the upper, halves of two vectors.
+inline Vec zip_low(Vec a, Vec b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); }
+inline Vec zip_high(Vec a, Vec b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); }
+
+/// These touch only the first `count` floats. The other lanes load as zero.
+inline Vec load_first(const float* source, int count) {
+  Vec x{};
+  for (int i = 0; i < count; ++i) x[i] = source[i];
+  return x;
+}
+inline void store_first(float* target, Vec x, int count) {
+  for (int i = 0; i < count; ++i) target[i] = x[i];
+}
+
+}  // namespace taper::cpu::TAPER_ISA

@@ -1,0 +1,201 @@
+// 3x3 convolution by Winograd's F(4x4, 3x3): 36 products over transformed patches and weights do the work of 144.
+//
+// Transformed weights are four times as large, and on small images reading them would take longer than the products. So
+// the weights are packed as for any convolution, and each call transforms them, a piece at a time, in the cache.
+#include <algorithm>
+
+#include "taper/cpu/machine.h"
+#include "taper/cpu/steps/conv.h"
+#include "taper/cpu/steps/copy.h"
+
+namespace taper::cpu {
+namespace {
+
+constexpr int points = winograd_patch * winograd_patch;
+constexpr int tile_pixels = winograd_tile * winograd_tile;
+constexpr int64_t taps = 9;
+
+/// Keeps arrays that are walked together from falling in the same cache sets.
+int64_t staggered(int64_t floats) { return round_up(floats, 32) + 16; }
+
+class WinogradStep {
+ public:
+  WinogradStep(const Conv& op, const Job& job)
+      : padding_(op.sliding.pad_before),
+        source_(with_dense_rows(job.planner, job.inputs[0].permuted(channels_last))),
+        weights_(pack_panels(job.planner, job.inputs[1].broadcast_to({1, job.shape[1], source_.shape[3], 3, 3}))),
+        bias_(dense(job.planner, job.optional_input(2)).start),
+        epilogue_(job.planner, job.tail, job.shape, channels_last, Epilogue::Addend::supported),
+        result_(job.planner.allocate(job.shape, channels_last)),
+        output_{job.shape[2], job.shape[3]},
+        grid_{divide_up(output_.rows, winograd_tile), divide_up(output_.columns, winograd_tile)} {
+    Planner& planner = job.planner;
+    const int threads = planner.threads();
+    tiles_ = Split::at_most(job.shape[0] * grid_.rows * grid_.columns, 64);
+    panels_ = {weights_.layout.count(), 1};
+    if (tiles_.parts >= threads) {
+      tiles_.parts = round_up(tiles_.parts, threads);
+    } else {
+      panels_.parts = std::min(panels_.count, divide_up(threads, tiles_.parts));
+    }
+
+    const int64_t width = weights_.layout.widest();
+    pass_channels_ = std::min<int64_t>(round_up(source_.shape[3], 16), 64);
+    passes_ = divide_up(source_.shape[3], pass_channels_);
+    patch_stride_ = staggered(tiles_.largest() * pass_channels_);
+    weight_stride_ = staggered(pass_channels_ * width);
+    sum_stride_ = staggered(tiles_.largest() * width);
+    patches_ = planner.scratch<float>(passes_ * points * patch_stride_);
+    transformed_weights_ = planner.scratch<float>(winograd_patch * weight_stride_);
+    sums_ = planner.scratch<float>(points * sum_stride_);
+    zeros_.resize(pass_channels_);
+  }
+
+  const View& result() const { return result_; }
+  uint64_t flops() const { return uint64_t{2} * result_.shape.numel() * weights_.layout.depth(); }
+
+  void operator()(const Frame& frame) const {
+    frame.parallel(tiles_.parts * panels_.parts, [&](int64_t task, Scratch scratch) {
+      const Range tiles = tiles_[task / panels_.parts];
+      const Range panels = panels_[task % panels_.parts];
+      for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+        transform_patch(frame, tile, scratch[patches_] + (tile - tiles.begin) * pass_channels_);
+      }
+      for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+        for (int64_t pass = 0; pass < passes_; ++pass) multiply_pass(frame, scratch, tiles.size(), panel, pass);
+        for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+          finish_tile(frame, tile, panel, scratch[sums_] + (tile - tiles.begin) * weights_.layout.width(panel));
+        }
+      }
+      for (int64_t tile = tiles.begin; tile < tiles.end && epilogue_.has_rest(); ++tile)
+        apply_rest(frame, tile, panels);
+    });
+  }
+
+ private:
+  /// A tile's first output pixel, and how many of its pixels are inside the image.
+  struct Place {
+    int64_t image;
+    int64_t y;
+    int64_t x;
+    int64_t pixel;
+    Extent extent;
+  };
+
+  Place place_of(int64_t tile) const {
+    const int64_t image = tile / grid_.columns / grid_.rows;
+    const int64_t y = tile / grid_.columns % grid_.rows * winograd_tile;
+    const int64_t x = tile % grid_.columns * winograd_tile;
+    const Extent extent{std::min<int64_t>(winograd_tile, output_.rows - y),
+                        std::min<int64_t>(winograd_tile, output_.columns - x)};
+    return {image, y, x, (image * output_.rows + y) * output_.columns + x, extent};
+  }
+
+  int64_t channels_in(int64_t pass) const { return std::min(pass_channels_, source_.shape[3] - pass * pass_channels_); }
+
+  void transform_patch(const Frame& frame, int64_t tile, float* target) const {
+    const Place place = place_of(tile);
+    const float* image = frame.at(source_.start) + place.image * source_.strides[0];
+    for (int64_t pass = 0; pass < passes_; ++pass) {
+      const float* pixels[points];
+      for (int i = 0; i < points; ++i) {
+        const int64_t y = place.y + i / winograd_patch - padding_[0];
+        const int64_t x = place.x + i % winograd_patch - padding_[1];
+        const bool inside = y >= 0 && y < source_.shape[1] && x >= 0 && x < source_.shape[2];
+        pixels[i] =
+            inside ? image + y * source_.strides[1] + x * source_.strides[2] + pass * pass_channels_ : zeros_.data();
+      }
+      frame.kernels.winograd_input(pixels, channels_in(pass), {target + pass * points * patch_stride_, patch_stride_});
+    }
+  }
+
+  void multiply_pass(const Frame& frame, Scratch scratch, int64_t tiles, int64_t panel, int64_t pass) const {
+    const int64_t width = weights_.layout.width(panel);
+    const int64_t channels = channels_in(pass);
+    const float* weights =
+        frame.at(weights_.start) + weights_.layout.offset(panel) + pass * pass_channels_ * taps * width;
+    // Each product fetches its share of the next pass's weights.
+    const int64_t pass_floats = channels * taps * width;
+    const int64_t share = divide_up(pass_floats, points);
+    GemmArgs args{.extent = {tiles, width}, .depth = channels, .a_columns = adjacent_columns(), .accumulate = pass > 0};
+    for (int point = 0; point < points; ++point) {
+      const int column = point % winograd_patch;
+      if (column == 0) {
+        frame.kernels.winograd_weights(point / winograd_patch, {channels, width}, weights,
+                                       {scratch[transformed_weights_], weight_stride_});
+      }
+      args.a = {scratch[patches_] + (pass * points + point) * patch_stride_, pass_channels_, nullptr};
+      args.panel = scratch[transformed_weights_] + column * weight_stride_;
+      args.c = {scratch[sums_] + point * sum_stride_, width, nullptr};
+      args.prefetch = prefetch_of(weights, pass_floats + point * share, share);
+      frame.kernels.gemm(args);
+    }
+  }
+
+  void finish_tile(const Frame& frame, int64_t tile, int64_t panel, const float* sums) const {
+    const Place place = place_of(tile);
+    const Range channels = weights_.layout.columns(panel);
+    const Source addend = epilogue_.addend(frame, place.pixel, channels.begin);
+    float* output = output_at(frame, place.pixel, channels.begin);
+    float* pixels[tile_pixels] = {};
+    const float* addends[tile_pixels];
+    for (int64_t y = 0; y < place.extent.rows; ++y) {
+      for (int64_t x = 0; x < place.extent.columns; ++x) {
+        pixels[y * winograd_tile + x] = output + (y * output_.columns + x) * result_.shape[1];
+        addends[y * winograd_tile + x] = addend.data + (y * output_.columns + x) * addend.stride;
+      }
+    }
+    frame.kernels.winograd_output({sums, sum_stride_}, channels.size(),
+                                  bias_ ? frame.at(bias_) + channels.begin : nullptr,
+                                  addend.data != nullptr ? addends : nullptr, epilogue_.clamp(), pixels);
+  }
+
+  void apply_rest(const Frame& frame, int64_t tile, Range panels) const {
+    const Place place = place_of(tile);
+    const Range channels = weights_.layout.columns(panels);
+    for (int64_t y = 0; y < place.extent.rows; ++y) {
+      const int64_t pixel = place.pixel + y * output_.columns;
+      epilogue_.apply_rest(frame, pixel, channels.begin, {place.extent.columns, channels.size()},
+                           {output_at(frame, pixel, channels.begin), result_.shape[1]});
+    }
+  }
+
+  float* output_at(const Frame& frame, int64_t pixel, int64_t channel) const {
+    return frame.at(result_.start) + pixel * result_.shape[1] + channel;
+  }
+
+  Pair padding_;
+  /// Channels last.
+  View source_;
+  Panels weights_;
+  Ref bias_;
+  Epilogue epilogue_;
+  View result_;
+  Extent output_;
+  /// The tiles of one image.
+  Extent grid_;
+
+  Split tiles_;
+  Split panels_;
+  /// The input channels are taken in passes.
+  int64_t pass_channels_ = 0;
+  int64_t passes_ = 0;
+  /// [pass][point][tile][channel]
+  Slot<float> patches_;
+  int64_t patch_stride_ = 0;
+  /// [point of one row][channel][output channel]
+  Slot<float> transformed_weights_;
+  int64_t weight_stride_ = 0;
+  /// [point][tile][output channel]
+  Slot<float> sums_;
+  int64_t sum_stride_ = 0;
+  std::vector<float> zeros_;
+};
+
+}  // namespace
+
+View lower_winograd(const Conv& op, const Job& job) {
+  return add_work(job.planner, "conv 3x3 winograd", WinogradStep(op, job));
+}
+
+}  // namespace taper::cpu
