@@ -78,9 +78,9 @@ class Interpreter::Loader {
     TAPER_CHECK(instruction.args.size() == 3 && instruction.args[2]->kind() == EValue::Kind::tensor, invalid_program,
                 "a view takes a tensor, its new sizes and a tensor for the result");
     ProgramTensor& view = ProgramTensor::in(*instruction.args[2]);
-    TAPER_CHECK(view.is_unplaced() || view.home == ProgramTensor::Home::view, invalid_program,
-                "the result of a view has elements of its own");
+    // Stock files give a view its source's place too, which the instruction overrides.
     view.home = ProgramTensor::Home::view;
+    view.initial = nullptr;
     instruction.kind = Kind::view;
     instruction.name = pte::view_operator;
     instruction.view = &view;
