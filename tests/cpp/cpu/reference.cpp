@@ -286,7 +286,9 @@ double evaluate(const Unary& op, double x) {
     case UnaryKind::floor: return std::floor(x);
     case UnaryKind::ceil: return std::ceil(x);
     case UnaryKind::exp: return std::exp(x);
+    case UnaryKind::expm1: return std::expm1(x);
     case UnaryKind::log: return std::log(x);
+    case UnaryKind::log1p: return std::log1p(x);
     case UnaryKind::sin: return std::sin(x);
     case UnaryKind::cos: return std::cos(x);
     case UnaryKind::erf: return std::erf(x);

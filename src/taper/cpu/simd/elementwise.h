@@ -33,7 +33,9 @@ inline void unary(UnaryKind kind, float a, float b, Extent extent, Source input,
     case floor: return apply([](Vec x) { return each_lane([](float v) { return __builtin_floorf(v); }, x); });
     case ceil: return apply([](Vec x) { return each_lane([](float v) { return __builtin_ceilf(v); }, x); });
     case exp: return apply([](Vec x) { return TAPER_ISA::exp(x); });
+    case expm1: return apply([](Vec x) { return x > 1 ? TAPER_ISA::exp(x) - 1 : expm1_bounded(min(splat(1), x)); });
     case log: return apply_to_lanes([](float v) { return __builtin_logf(v); });
+    case log1p: return apply_to_lanes([](float v) { return __builtin_log1pf(v); });
     case sin: return apply_to_lanes([](float v) { return __builtin_sinf(v); });
     case cos: return apply_to_lanes([](float v) { return __builtin_cosf(v); });
     case erf: return apply_to_lanes([](float v) { return __builtin_erff(v); });

@@ -1,0 +1,1 @@
+taper_library(backend_cpu USES ops PRIVATE taper_cpu)
