@@ -1,0 +1,98 @@
+#include "taper/import/call.h"
+
+#include <algorithm>
+
+#include "taper/formats/pt2/archive.h"
+#include "taper/import/layout.h"
+#include "taper/import/spelling.h"
+#include "taper/ops/core/elementwise.h"
+
+namespace taper::import {
+namespace {
+
+using Kind = ExportedArgument::Kind;
+using ops::Aliasing;
+
+/// These say where or how a tensor is stored, which changes none of its values.
+constexpr std::string_view storage_parameters[] = {"layout", "device", "pin_memory", "memory_format", "non_blocking"};
+
+const ExportedArgument* find_input(const ExportedNode& node, std::string_view name) {
+  const auto found = std::find(node.input_names.begin(), node.input_names.end(), name);
+  return found == node.input_names.end() ? nullptr : &node.inputs[found - node.input_names.begin()];
+}
+
+/// PyTorch's default dtype is a setting of the process that exported, so only the result shows it.
+std::optional<DType> factory_dtype(const Scope& scope, const ExportedNode& node) {
+  const bool takes_tensor = std::any_of(node.inputs.begin(), node.inputs.end(), [](const ExportedArgument& input) {
+    return input.kind == Kind::tensor || input.kind == Kind::tensor_list;
+  });
+  if (takes_tensor || node.outputs.size() != 1 || node.outputs.front().kind != Kind::tensor) return std::nullopt;
+  return pt2::dtype_numbered(scope.graph().tensor(node.outputs.front().name).dtype);
+}
+
+ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const ops::AtenOperator& op) {
+  const std::vector<ops::AtenOperator::Parameter> parameters = op.parameters();
+  for (const std::string& name : node.input_names) {
+    const bool known =
+        std::any_of(parameters.begin(), parameters.end(), [&](const auto& each) { return each.name == name; });
+    require(known || std::count(std::begin(storage_parameters), std::end(storage_parameters), name) > 0,
+            "the argument '{}' is not supported", name);
+  }
+  ir::Arguments arguments;
+  for (const auto& [name, default_value] : parameters) {
+    const ExportedArgument* given = find_input(node, name);
+    require(given != nullptr || default_value, "the argument '{}' is missing", name);
+    arguments.push_back(given != nullptr ? scope.argument(*given) : *default_value);
+    if (name == "dtype" && arguments.back().is_none()) arguments.back() = factory_dtype(scope, node);
+  }
+  return arguments;
+}
+
+bool gives_views(const Scope& scope, const ExportedNode& node, Aliasing aliasing) {
+  if (aliasing == Aliasing::none || node.inputs.empty() || node.inputs.front().kind != Kind::tensor) return false;
+  if (aliasing != Aliasing::if_possible) return true;
+  const ExportedArgument* copy = find_input(node, "copy");
+  if (node.outputs.empty() || (copy != nullptr && copy->literal.as<bool>())) return false;
+  return walk_alike(scope.graph().tensor(node.inputs.front().name), scope.graph().tensor(node.outputs.front().name));
+}
+
+}  // namespace
+
+Variables import_call(Scope& scope, const ExportedNode& node) {
+  const std::optional<Spelling> spelling = find_spelling(node.target);
+  require(spelling, "the operator is not supported");
+  const ops::AtenOperator& op = *spelling->op;
+  if (op.aliasing() == Aliasing::storage && !node.inputs.empty()) {
+    require(is_row_major(scope.graph().tensor(node.inputs.front().name)),
+            "this addresses the storage of a tensor that is not contiguous; call .contiguous() on it first");
+  }
+  const auto arguments = std::make_shared<const ir::Arguments>(bind_arguments(scope, node, op));
+  const ir::Values values = op.expand(*arguments);
+
+  if (spelling->in_place) {
+    require(values.size() == 1 && !node.inputs.empty(), "the in-place form of this operator is not supported");
+    const VariablePtr self = scope.variable(node.inputs.front());
+    const ir::Value written = ops::cast({values.front(), self->read().dtype()});
+    ops::require_type(written, self->read().type(), "the result of an in-place operator");
+    self->write(written);
+    return {self};
+  }
+
+  Variables results;
+  const bool views = gives_views(scope, node, spelling->aliasing);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!views) {
+      results.push_back(std::make_shared<Variable>(values[i]));
+      continue;
+    }
+    const Variable::Replay replay = [&op, arguments, i](ir::Value parent) {
+      ir::Arguments again = *arguments;
+      again.front() = parent;
+      return op.expand(again).at(i);
+    };
+    results.push_back(std::make_shared<Variable>(values[i], scope.variable(node.inputs.front()), replay));
+  }
+  return results;
+}
+
+}  // namespace taper::import

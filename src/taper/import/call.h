@@ -1,0 +1,10 @@
+#pragma once
+
+#include "taper/import/nodes.h"
+
+namespace taper::import {
+
+/// Expands one call of an ATen operator, and follows what it writes and what its results alias.
+Variables import_call(Scope& scope, const ExportedNode& node);
+
+}  // namespace taper::import
