@@ -1,6 +1,3 @@
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/taper/compiler/CMakeLists.txt)
-  return()
-endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(taper ${sources})
 target_link_libraries(taper PRIVATE taper_compiler taper_cpu taper_identify taper_npy taper_options taper_pt2 taper_session)

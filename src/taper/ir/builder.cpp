@@ -23,7 +23,8 @@ void require_replaceable(const Node& root, const Values& replacements) {
 
 }  // namespace
 
-Builder::Builder(Graph& graph) : graph_(graph), outer_(std::exchange(innermost, this)) {}
+Builder::Builder(Graph& graph, Folder folder)
+    : graph_(graph), folder_(folder), outer_(std::exchange(innermost, this)) {}
 
 Builder::~Builder() { innermost = outer_; }
 
@@ -46,9 +47,11 @@ std::vector<const Node*> Builder::drafts_behind(const Values& values) const {
   return found;
 }
 
-const Node& Builder::add(const Operator& op, Arguments arguments, Types results) {
-  drafts_.push_back(&graph_.draft(op, std::move(arguments), std::move(results)));
-  return *drafts_.back();
+Values Builder::add(const Operator& op, Arguments arguments, Types results) {
+  const Node& node = graph_.draft(op, std::move(arguments), std::move(results));
+  if (Values folded = folder_ != nullptr ? folder_(node) : Values(); !folded.empty()) return folded;
+  drafts_.push_back(&node);
+  return node.results();
 }
 
 void Builder::append(const SourceNode* source) {

@@ -10,7 +10,10 @@ namespace taper::ir {
 /// While it lives it is this thread's innermost builder, which is where `ops::relu({x})` and `x + y` add their nodes.
 class Builder {
  public:
-  explicit Builder(Graph& graph);
+  /// Gives the constants that a node comes to, or nothing to keep the node.
+  using Folder = Values (*)(const Node& node);
+
+  explicit Builder(Graph& graph, Folder folder = nullptr);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
   ~Builder();
@@ -23,7 +26,7 @@ class Builder {
   std::vector<const Node*> drafts_behind(const Values& values) const;
 
   /// `results` must be what the operator infers.
-  const Node& add(const Operator& op, Arguments arguments, Types results);
+  Values add(const Operator& op, Arguments arguments, Types results);
 
   /// Commits the drafts at the end of the graph, as the work of `source`.
   void append(const SourceNode* source = nullptr);
@@ -35,6 +38,7 @@ class Builder {
 
  private:
   Graph& graph_;
+  Folder folder_;
   Builder* outer_;
   std::vector<const Node*> drafts_;
 };

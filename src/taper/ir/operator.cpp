@@ -21,7 +21,7 @@ Values Operator::emit(Arguments arguments) const {
   if (traits_.identity_if_same_type) {
     if (const auto input = arguments.front().as<Value>(); input.type() == types.front()) return {input};
   }
-  return builder.add(*this, std::move(arguments), std::move(types)).results();
+  return builder.add(*this, std::move(arguments), std::move(types));
 }
 
 void require_argument_count(const Arguments& arguments, size_t count) {

@@ -1,0 +1,1 @@
+taper_library(compiler USES options passes support PRIVATE taper_emit taper_import taper_ops taper_partition taper_pt2)

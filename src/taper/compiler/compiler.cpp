@@ -1,0 +1,106 @@
+#include "taper/compiler/compiler.h"
+
+#include <chrono>
+
+#include "taper/compiler/lower.h"
+#include "taper/import/import.h"
+#include "taper/ir/walk.h"
+#include "taper/partition/decompose.h"
+#include "taper/passes/general.h"
+#include "taper/support/error_context.h"
+#include "taper/support/output_file.h"
+#include "taper/support/text.h"
+
+namespace taper::compiler {
+namespace {
+
+using Passes = std::vector<passes::Pass>;
+
+Passes concatenated(Passes front, const Passes& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+Passes all_passes(const Passes& edge_passes) {
+  return concatenated(concatenated(passes::general_passes(), edge_passes), {partition::decompose_refused({}, {})});
+}
+
+std::vector<ir::Method> import_methods(std::span<const MethodSource> sources, std::span<const pt2::Archive> archives,
+                                       const Options& options, Report& report) {
+  std::vector<ir::Method> methods;
+  for (import::Imported& imported : import::import_archives(archives, {options.max_dynamic_size})) {
+    imported.method.name = sources[methods.size()].name;
+    report.source_nodes += imported.method.sources->size();
+    report.warnings.insert(report.warnings.end(), imported.warnings.begin(), imported.warnings.end());
+    methods.push_back(std::move(imported.method));
+  }
+  return methods;
+}
+
+void write_artifacts(const std::string& folder, std::span<const emit::LoweredMethod> methods) {
+  make_folder(folder);
+  size_t index = 0;
+  for (const emit::LoweredMethod& method : methods) {
+    for (const partition::DelegateBlob& blob : method.delegates) {
+      const std::string stem = fmt::format("{}/partition_{}", folder, index++);
+      if (blob.artifacts.empty()) write_file(stem + ".bin", text_of(blob.bytes));
+      for (const auto& [extension, bytes] : blob.artifacts) write_file(stem + extension, text_of(bytes));
+    }
+  }
+}
+
+void require_delegates_for_their_options(const Target& target, const Options& options) {
+  if (!target.backends.empty()) return;
+  const char* flag = !options.artifacts.empty()         ? "--artifacts"
+                     : options.min_acc_module_size != 1 ? "--min-acc-module-size"
+                                                        : nullptr;
+  if (flag != nullptr)
+    throw UsageError(fmt::format("{} is about partitions, and --target {} makes none", flag, options.target));
+}
+
+}  // namespace
+
+Report compile(std::span<const MethodSource> sources, const Options& options, Sink& sink, const Passes& extra_passes) {
+  const auto start = std::chrono::steady_clock::now();
+  const Target target = find_target(options);
+  require_delegates_for_their_options(target, options);
+  const Passes edge_passes = concatenated(target.edge_passes, extra_passes);
+  PassRunner runner(options, all_passes(edge_passes));
+  Report report{.target = options.target};
+
+  std::vector<pt2::Archive> archives;
+  for (const MethodSource& source : sources) archives.emplace_back(source.path);
+  const std::vector<ir::Method> methods = import_methods(sources, archives, options, report);
+  const SkipList skipped(options, methods);
+  for (const std::string& op : skipped.unused_operators())
+    report.warnings.push_back(fmt::format("--skip-delegate-node-ops lists {}, which the model does not use", op));
+
+  std::vector<emit::LoweredMethod> lowered;
+  for (size_t i = 0; i < methods.size(); ++i) {
+    within(sources[i].path, [&] {
+      ir::Graph& graph = *methods[i].graph;
+      runner.after_stage("import", graph);
+      runner.run(passes::general_passes(), graph);
+      runner.run(edge_passes, graph);
+      walk(graph, [&](const ir::Node& node) { ++report.operators[std::string(node.op().name())]; });
+      lowered.push_back(lower(methods[i], target, skipped, options, runner, report));
+    });
+  }
+
+  const emit::MemoryUse memory = emit::emit_program(lowered, {.stock_runtime = target.stock_runtime}, sink);
+  report.weights_bytes = memory.weights_bytes;
+  report.arena_bytes = memory.arena_bytes;
+  if (!options.artifacts.empty()) write_artifacts(options.artifacts, lowered);
+  runner.print_times();
+  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return report;
+}
+
+std::string list_passes(const Options& options) {
+  std::string text;
+  for (const passes::Pass& pass : all_passes(find_target(options).edge_passes))
+    text += fmt::format("{:<30}{}\n", pass.name, pass.description);
+  return text;
+}
+
+}  // namespace taper::compiler

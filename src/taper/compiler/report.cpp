@@ -1,0 +1,87 @@
+#include "taper/compiler/report.h"
+
+#include <algorithm>
+
+#include "taper/support/json_writer.h"
+#include "taper/support/text.h"
+
+namespace taper::compiler {
+namespace {
+
+constexpr size_t max_fallback_lines = 10;
+
+std::string partition_lines(const Report& report) {
+  std::map<std::string, std::pair<size_t, size_t>> totals;
+  for (const Report::Partition& partition : report.partitions) {
+    ++totals[partition.backend].first;
+    totals[partition.backend].second += partition.nodes.size();
+  }
+  std::string text;
+  for (const auto& [backend, total] : totals) {
+    text += fmt::format("  delegated  {} in {} to {}\n", counted(total.second, "source node"),
+                        counted(total.first, "partition"), backend);
+  }
+  return totals.empty() ? "  delegated  nothing\n" : text;
+}
+
+/// One line for each operator and reason.
+std::string fallback_lines(const Report& report) {
+  if (report.fallbacks.empty()) return "";
+  std::vector<std::pair<const Report::Fallback*, size_t>> kinds;
+  std::map<std::string, size_t> kind_of;
+  for (const Report::Fallback& fallback : report.fallbacks) {
+    const auto [entry, is_new] = kind_of.try_emplace(fallback.op + fallback.reason, kinds.size());
+    if (is_new) kinds.emplace_back(&fallback, 0);
+    ++kinds[entry->second].second;
+  }
+  std::string text = fmt::format("  fallbacks  {}\n", counted(report.fallbacks.size(), "source node"));
+  for (const auto& [first, count] : std::span(kinds).first(std::min(kinds.size(), max_fallback_lines))) {
+    text += fmt::format("    {} ({}){}{}: {}\n", first->node, first->op,
+                        first->source.empty() ? "" : " at " + first->source,
+                        count > 1 ? fmt::format(", and {} more", count - 1) : "", first->reason);
+  }
+  if (kinds.size() > max_fallback_lines)
+    text += fmt::format("    and {} more kinds; --report lists them all\n", kinds.size() - max_fallback_lines);
+  return text;
+}
+
+}  // namespace
+
+std::string summary(const Report& report) {
+  size_t operators = 0;
+  for (const auto& [name, count] : report.operators) operators += count;
+  return fmt::format("compiled {} to {} for {} in {:.0f} ms\n{}{}  memory     {} of weights, {} of arena\n",
+                     counted(report.source_nodes, "source node"), counted(operators, "operator"), report.target,
+                     report.seconds * 1e3, partition_lines(report), fallback_lines(report),
+                     byte_count(report.weights_bytes), byte_count(report.arena_bytes));
+}
+
+std::string to_json(const Report& report) {
+  JsonWriter json;
+  json.begin_object().member("target", report.target).key("operators").begin_object();
+  for (const auto& [name, count] : report.operators) json.member(name, count);
+  json.end().key("partitions").begin_array();
+  for (const auto& [method, backend, nodes, inputs, outputs] : report.partitions) {
+    json.begin_object()
+        .member("method", method)
+        .member("backend", backend)
+        .member("inputs", inputs)
+        .member("outputs", outputs);
+    json.key("nodes").array(nodes).end();
+  }
+  json.end().key("fallbacks").begin_array();
+  for (const auto& [method, node, op, reason, source] : report.fallbacks) {
+    json.begin_object()
+        .member("method", method)
+        .member("node", node)
+        .member("op", op)
+        .member("reason", reason)
+        .member("source", source)
+        .end();
+  }
+  json.end().key("memory").begin_object();
+  json.member("weights_bytes", report.weights_bytes).member("arena_bytes", report.arena_bytes).end();
+  return json.key("warnings").array(report.warnings).end().text();
+}
+
+}  // namespace taper::compiler

@@ -1,0 +1,42 @@
+#include "taper/compiler/runtime_kernels.h"
+
+#include <set>
+
+#include "taper/ops/core/control.h"
+
+namespace taper::compiler {
+namespace {
+
+/// The emitter writes these as instructions of their own.
+bool needs_no_kernel(const ir::Node& node) {
+  return !node.subgraphs().empty() || node.is(ops::read_size) || node.is(ops::check_that);
+}
+
+void find_gaps(const Target& target, const ir::Graph& graph, std::set<std::string>& reasons, std::string& lines) {
+  for (const ir::Node& node : graph) {
+    if (node.is(ops::call_partition)) continue;
+    const partition::Refusal reason = missing_kernel(target, node);
+    if (reason && reasons.insert(*reason).second) lines += fmt::format("\n  {}: {}", node, *reason);
+    for (const ir::Subgraph& body : node.subgraphs()) find_gaps(target, *body, reasons, lines);
+  }
+}
+
+}  // namespace
+
+partition::Refusal missing_kernel(const Target& target, const ir::Node& node) {
+  if (needs_no_kernel(node)) return std::nullopt;
+  const std::string_view kernel = node.op().kernel();
+  if (kernel.empty()) return fmt::format("{} runs only when it is decomposed", node.op().name());
+  if (target.stock_runtime && kernel.starts_with("taper::"))
+    return fmt::format("stock ExecuTorch has no kernel for {}; --target cpu has one", node.op().name());
+  return std::nullopt;
+}
+
+void require_kernels(const Target& target, const ir::Graph& graph) {
+  std::set<std::string> reasons;
+  std::string lines;
+  find_gaps(target, graph, reasons, lines);
+  require(reasons.empty(), "the target cannot run this model:{}", lines);
+}
+
+}  // namespace taper::compiler

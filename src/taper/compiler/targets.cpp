@@ -1,0 +1,42 @@
+#include "taper/compiler/targets.h"
+
+#include "taper/compiler/compiler.h"
+#include "taper/support/error.h"
+#include "taper/support/text.h"
+
+namespace taper::compiler {
+namespace {
+
+struct NamedTarget {
+  std::string_view name;
+  Target (*make)(const Options& options);
+};
+
+constexpr NamedTarget targets[] = {
+    {"cpu", [](const Options&) { return Target{}; }},
+    {"portable", [](const Options&) { return Target{.stock_runtime = true}; }},
+};
+
+constexpr std::string_view planned_families[] = {"tosa", "ethos-u", "vgf", "neutron", "qnn", "tensorrt"};
+
+}  // namespace
+
+std::vector<std::string> target_names() {
+  std::vector<std::string> names;
+  for (const NamedTarget& target : targets) names.emplace_back(target.name);
+  return names;
+}
+
+Target find_target(const Options& options) {
+  for (const NamedTarget& target : targets) {
+    if (target.name == options.target) return target.make(options);
+  }
+  for (const std::string_view family : planned_families) {
+    require(!options.target.starts_with(family), "this version of Taper has no back end for '{}'; its targets are {}",
+            options.target, join(target_names()));
+  }
+  throw UsageError(fmt::format("--target: there is no target '{}' (there are {}){}", options.target,
+                               join(target_names()), did_you_mean(options.target, target_names())));
+}
+
+}  // namespace taper::compiler

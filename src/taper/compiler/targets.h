@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "taper/options/options.h"
+#include "taper/partition/backend.h"
+#include "taper/passes/pass.h"
+
+namespace taper::compiler {
+
+/// Where a program will run.
+struct Target {
+  /// The target's own back end first, then any that takes what that one refuses. The rest runs on plain kernels.
+  std::vector<std::shared_ptr<const partition::Backend>> backends;
+  /// They run after quantization and before partitioning.
+  std::vector<passes::Pass> edge_passes;
+  /// The file must run in stock ExecuTorch, and so may use only that runtime's kernels.
+  bool stock_runtime = false;
+};
+
+/// A UsageError for an unknown name.
+Target find_target(const Options& options);
+
+}  // namespace taper::compiler

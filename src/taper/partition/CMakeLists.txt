@@ -1,0 +1,1 @@
+taper_library(partition USES ir passes PRIVATE taper_ops)

@@ -1,0 +1,52 @@
+#include "taper/passes/fold_constants.h"
+
+#include "taper/ops/core/factory.h"
+#include "taper/ops/core/quantization.h"
+#include "taper/passes/general.h"
+#include "taper/passes/rewrite.h"
+#include "taper/reference/interpreter.h"
+
+namespace taper::passes {
+namespace {
+
+/// Folding may make the file larger, as a broadcast does, only by this many elements: a 1024 x 1024 attention mask.
+constexpr int64_t max_growth = 1 << 20;
+
+bool is_foldable(const ir::Node& node) {
+  int64_t growth = 0;
+  for (const ir::Value input : node.inputs()) {
+    if (input.constant() == nullptr) return false;
+    growth -= input.constant()->numel();
+  }
+  for (const ir::Value result : node.results()) {
+    if (!is_static(result.shape())) return false;
+    growth += std::min(result.numel().value(), INT64_MAX / 1024);
+  }
+  // A quantized weight stays quantized, and a loop may not end.
+  return growth <= max_growth && !node.op().traits().has_effect && !ops::is_dequantize(node.op()) &&
+         node.symbols().empty() && node.subgraphs().empty();
+}
+
+}  // namespace
+
+ir::Values fold_node(const ir::Node& node) {
+  if (!is_foldable(node)) return {};
+  reference::Tensors inputs;
+  for (const ir::Value input : node.inputs()) inputs.push_back(*input.constant());
+  ir::Values constants;
+  try {
+    ir::SizeBindings no_sizes;
+    for (const HostTensor& result : reference::evaluate(node, inputs, no_sizes))
+      constants.push_back(ops::constant(result));
+  } catch (const Error&) {
+    return {};  // Such as an index out of range. It is an error only if the node ever runs.
+  }
+  for (const HostTensor& input : inputs) input.done_reading();
+  return constants;
+}
+
+Pass fold_constants() {
+  return pattern_pass("fold-constants", "Computes what depends only on weights and constants", {fold_node});
+}
+
+}  // namespace taper::passes
