@@ -1,5 +1,6 @@
 #include "taper/compiler/targets.h"
 
+#include "taper/backends/cpu/backend.h"
 #include "taper/compiler/compiler.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
@@ -13,7 +14,7 @@ struct NamedTarget {
 };
 
 constexpr NamedTarget targets[] = {
-    {"cpu", [](const Options&) { return Target{}; }},
+    {"cpu", [](const Options&) { return Target{{std::make_shared<backends::CpuBackend>()}}; }},
     {"portable", [](const Options&) { return Target{.stock_runtime = true}; }},
 };
 
