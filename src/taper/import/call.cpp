@@ -31,7 +31,12 @@ std::optional<DType> factory_dtype(const Scope& scope, const ExportedNode& node)
 }
 
 ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const ops::AtenOperator& op) {
-  const std::vector<ops::AtenOperator::Parameter> parameters = op.parameters();
+  std::vector<ops::AtenOperator::Parameter> parameters = op.parameters();
+  // An in-place form calls its first parameter `self`, whatever the functional one does.
+  if (!parameters.empty() && !node.input_names.empty() && node.input_names.front() == "self" &&
+      parameters.front().name == "input") {
+    parameters.front().name = "self";
+  }
   for (const std::string& name : node.input_names) {
     const bool known =
         std::any_of(parameters.begin(), parameters.end(), [&](const auto& each) { return each.name == name; });
