@@ -75,9 +75,9 @@ def run(file, inputs=(), *flags, env=None):
 
 
 def flat_outputs(result):
-    """A model's result as Taper writes it: a number is a tensor of rank 0, and None is an empty one."""
+    """A model's result as Taper writes it: a number is a tensor of rank 0, and None is left out."""
     dtypes = {bool: torch.bool, int: torch.int64, float: torch.float64}
-    leaves = [torch.empty(0) if leaf is None else leaf for leaf in tree_leaves(result)]
+    leaves = [leaf for leaf in tree_leaves(result) if leaf is not None]
     return [torch.as_tensor(leaf, dtype=dtypes.get(type(leaf))).detach().clone() for leaf in leaves]
 
 

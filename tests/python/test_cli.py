@@ -123,7 +123,7 @@ def test_show(tmp_path, digits_pte):
 
 
 def test_doctor_version_and_help():
-    assert all(target in taper("doctor").stdout for target in ("cpu", "portable", "xnnpack"))
+    assert all(target in taper("doctor").stdout for target in ("cpu", "portable"))
     assert taper("--version").stdout.startswith("taper 0.")
     assert "compile" in taper("--help").stdout
     assert "--output-dir" in taper("run", "--help").stdout
@@ -154,11 +154,9 @@ def test_the_schema_accepts_what_the_program_does(tmp_path, config):
 
 
 def test_a_file_and_flags_give_the_same_bytes(tmp_path, digits_pte):
-    (tmp_path / "c.json").write_text('{"target": "xnnpack", "skip_delegate_node_ops": ["aten.relu"], "repeat": 2}')
+    (tmp_path / "c.json").write_text('{"target": "cpu", "skip_delegate_node_ops": ["aten.relu"], "repeat": 2}')
     notes = taper("compile", DIGITS, "-o", "file.pte", "--config", "c.json", cwd=tmp_path).stderr
-    taper(
-        "compile", DIGITS, "-o", "flags.pte", "--target=xnnpack", "--skip_delegate_node_ops", "aten.relu", cwd=tmp_path
-    )
+    taper("compile", DIGITS, "-o", "flags.pte", "--target=cpu", "--skip_delegate_node_ops", "aten.relu", cwd=tmp_path)
     assert (tmp_path / "file.pte").read_bytes() == (tmp_path / "flags.pte").read_bytes() != digits_pte.read_bytes()
     assert "does not use these keys of c.json: repeat" in notes
 
@@ -176,7 +174,7 @@ def test_a_file_and_flags_give_the_same_bytes(tmp_path, digits_pte):
         ("run m.pt2 --data w.ptd", "--data does not apply to `run` of a .pt2"),
         ("bench m.pte --output-dir out", "--output-dir does not apply"),
         ("compile m.pt2 --repeat 2", "--repeat does not apply"),
-        ("compile m.pt2 --target xnnpak", "xnnpack"),
+        ("compile m.pt2 --target portble", "did you mean 'portable'?"),
         ("compile m.pt2 -o ./m.pt2", "would overwrite the archive"),
         ("compile m.pt2 -o out --report out", "both name"),
         ("compile m.pt2 m.pt2 -o out", "needs a method name"),

@@ -62,8 +62,8 @@ std::string meaning_of(const Option& option) {
 }
 
 std::string help_entry(std::string_view usage, std::string_view meaning) {
-  constexpr size_t indent = 35;
-  constexpr size_t width = 65;
+  constexpr size_t indent = 36;
+  constexpr size_t width = 64;
   std::string entry;
   while (!meaning.empty()) {
     const size_t length = meaning.size() <= width ? meaning.size() : meaning.rfind(' ', width);
