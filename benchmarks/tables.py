@@ -1,6 +1,7 @@
 """The measurements. Each yields lines of Markdown as soon as it has them."""
 
 import statistics
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -100,6 +101,8 @@ def compile_time(plan: Plan) -> Iterator[str]:
         "ExecuTorch's lowering to XNNPACK. In brackets is how many times faster Taper is."
     )
     yield heading("Compile time", explanation, "Model", "Taper, `--no-verify`", "Taper", "ExecuTorch", "Its peak MB")
+    # Python caches bytecode at a first import, which is no part of ExecuTorch's time.
+    commands.output_of(sys.executable, "-c", "import executorch.backends.xnnpack.partition.xnnpack_partitioner")
     ratios = []
     for folder in plan.folders():
         own = [compile_cost(plan, folder, "--no-verify").seconds, compile_cost(plan, folder).seconds]

@@ -4,6 +4,9 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-${HOME:-$root/build}/.cache}/taper
 
+# Many containers set this, and then every process compiles all of PyTorch's Python again.
+unset PYTHONDONTWRITEBYTECODE
+
 say() { echo "taper: $*" >&2; }
 
 die() {
