@@ -24,7 +24,7 @@ bool is_foldable(const ir::Node& node) {
   }
   // A quantized weight stays quantized, and a loop may not end.
   return growth <= max_growth && !node.op().traits().has_effect && !ops::is_dequantize(node.op()) &&
-         node.symbols().empty() && node.subgraphs().empty();
+         !ops::is_quantized_embedding(node.op()) && node.symbols().empty() && node.subgraphs().empty();
 }
 
 }  // namespace

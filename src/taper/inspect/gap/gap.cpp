@@ -1,0 +1,62 @@
+#include "taper/inspect/gap/gap.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "taper/support/error.h"
+#include "taper/support/text.h"
+
+namespace taper::inspect {
+namespace {
+
+void count_non_finite(double value, Gap::NonFinite& counts) {
+  counts.nan += std::isnan(value) ? 1 : 0;
+  counts.infinite += std::isinf(value) ? 1 : 0;
+}
+
+}  // namespace
+
+inline void Gap::add_element(double reference, double actual) {
+  if (!std::isfinite(reference) || !std::isfinite(actual)) [[unlikely]] {
+    count_non_finite(reference, in_reference_);
+    count_non_finite(actual, in_actual_);
+    const bool same = reference == actual || (std::isnan(reference) && std::isnan(actual));
+    non_finite_mismatches_ += same ? 0 : 1;
+    return;
+  }
+  const double error = actual - reference;
+  ++count_;
+  max_abs_ = std::max(max_abs_, std::abs(error));
+  peak_ = std::max(peak_, std::abs(reference));
+  error_energy_ += error * error;
+  reference_energy_ += reference * reference;
+  actual_energy_ += actual * actual;
+  dot_ += reference * actual;
+}
+
+void Gap::add(const HostTensor& reference, const HostTensor& actual) {
+  require(reference.shape() == actual.shape(), "cannot compare a tensor of shape {} with one of shape {}",
+          actual.shape(), reference.shape());
+  const int64_t size = reference.numel();
+  if (reference.dtype() == DType::f32 && actual.dtype() == DType::f32) {
+    for (int64_t i = 0; i < size; ++i) add_element(reference.data<float>()[i], actual.data<float>()[i]);
+  } else {
+    for (int64_t i = 0; i < size; ++i) add_element(reference.at(i), actual.at(i));
+  }
+}
+
+double Gap::mse() const { return count_ == 0 ? 0 : error_energy_ / static_cast<double>(count_); }
+
+double Gap::relative_l2() const {
+  if (error_energy_ == 0) return 0;
+  return reference_energy_ == 0 ? HUGE_VAL : std::sqrt(error_energy_ / reference_energy_);
+}
+
+double Gap::snr_db() const { return -20 * std::log10(relative_l2()); }
+
+double Gap::cosine() const {
+  if (reference_energy_ == 0 || actual_energy_ == 0) return reference_energy_ == actual_energy_ ? 1 : 0;
+  return std::clamp(dot_ / (std::sqrt(reference_energy_) * std::sqrt(actual_energy_)), -1.0, 1.0);
+}
+
+}  // namespace taper::inspect
