@@ -32,9 +32,10 @@ class Memory final : public Allocator {
   template <class T>
   Result<std::span<T>> array(size_t count) {
     static_assert(std::is_trivially_destructible_v<T>);
+    constexpr size_t item_bytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
     if (count == 0) return std::span<T>();
-    void* block = count <= SIZE_MAX / sizeof(T) ? allocate(count * sizeof(T), alignof(T)) : nullptr;
-    TAPER_CHECK(block, out_of_memory, "no memory for ", count, " items of ", sizeof(T), " bytes");
+    void* block = count <= SIZE_MAX / item_bytes ? allocate(count * item_bytes, alignof(T)) : nullptr;
+    TAPER_CHECK(block, out_of_memory, "no memory for ", count, " items of ", item_bytes, " bytes");
     const std::span<T> result(static_cast<T*>(block), count);
     for (T& item : result) new (&item) T;
     return result;
