@@ -59,17 +59,19 @@ class Lookup final : public DelegateLoader, Delegate {
     const std::optional<Bytes> bytes = source.named_data.find(text_of(source.blob));
     TAPER_CHECK(bytes, invalid_program, "no such weight");
     found = *bytes;
+    shape = source.args[0]->tensor().shape();
     ++loaded;
     return static_cast<Delegate*>(this);
   }
   void unload(Delegate* /*delegate*/) override { --loaded; }
   Status run(EValue::List args, Tracer* /*tracer*/) override {
-    TAPER_TRY(args[0]->tensor().resize({std::ssize(found) / 4}));
+    TAPER_TRY(args[0]->tensor().resize(shape));
     std::memcpy(args[0]->tensor().data(), found.data(), found.size());
     return {};
   }
 
   Bytes found;
+  Shape shape;
   int loaded = 0;
 };
 
@@ -249,6 +251,27 @@ TEST(Runtime, DelegatesAreUnloadedAfterSuccessAndAfterFailure) {
   call_lookup(plan, "absent", 2);
   EXPECT_REFUSED(Loaded(file_of({{plan}, {weight}}), loaders), "instruction 1: Lookup: no such weight");
   EXPECT_EQ(lookup.loaded, 0);
+}
+
+TEST(Runtime, ChannelsLastTensorsAreRowMajorToAllButADelegate) {
+  const HostTensor stored = floats({1, 10, 2, 20, 3, 30});
+  TestPlan plan;
+  const Slot constant = plan.constant(stored.reshaped({1, 2, 1, 3}));
+  const Slot delegated = call_lookup(plan, "w", 6);
+  const Slot out = plan.planned(6);
+  plan.tensor(delegated).shape = plan.tensor(out).shape = {1, 2, 1, 3};
+  plan.outputs = {plan.sum(constant, delegated, out)};
+
+  // Taper writes only row-major tensors, so each dim order is changed in the file.
+  std::string file(file_of({{plan}, {{"w", SharedBytes::of(stored)}}}).text());
+  const std::string row_major("\4\0\0\0\0\1\2\3", 8);
+  for (size_t at = file.find(row_major); at != std::string::npos; at = file.find(row_major)) {
+    file.replace(at + 5, 3, "\2\3\1");
+  }
+  Lookup lookup;
+  DelegateLoader* const loaders[] = {&lookup};
+  EXPECT_EQ(Loaded(SharedBytes::copy_of(bytes_of(file)), loaders).call({}), (Floats{2, 4, 6, 20, 40, 60}));
+  EXPECT_EQ(lookup.shape, (Shape{1, 1, 3, 2}));
 }
 
 TEST(Runtime, ATracerSeesEachInstructionThatRuns) {
