@@ -5,6 +5,7 @@ namespace {
 
 struct TensorStorage final : HostTensor::Storage {
   explicit TensorStorage(HostTensor kept) : tensor(std::move(kept)) {}
+  void done_with(Bytes /*bytes*/) const override { tensor.done_reading(); }
   HostTensor tensor;
 };
 

@@ -305,6 +305,19 @@ TEST(Writer, StoresAWeightOnceWhateverItsRoles) {
   EXPECT_EQ(reinterpret_cast<uintptr_t>(lookup.found.data()) % buffer_alignment, 0);
 }
 
+TEST(Writer, LetsGoOfEachWeightOnceItIsWritten) {
+  struct Watched final : HostTensor::Storage {
+    void done_with(Bytes bytes) const override { dropped += bytes.size(); }
+    mutable size_t dropped = 0;
+  };
+  const auto storage = std::make_shared<Watched>();
+  const Floats elements(100);
+  TestPlan plan;
+  plan.constant(HostTensor(DType::f32, {100}, elements.data(), storage));
+  file_of({{plan}});
+  EXPECT_EQ(storage->dropped, 400);
+}
+
 TEST(Writer, GivesTheSameBytesWhereverTheWeightsLie) {
   EXPECT_EQ(file_of({{accumulate(2), add_constant()}}).text(), file_of({{accumulate(2), add_constant()}}).text());
 }
