@@ -56,8 +56,8 @@ Signature signature_of(const ir::Method& method) {
     signature.inputs.push_back(std::move(port));
   }
   const ir::Values outputs = method.graph->outputs();
-  for (size_t output = 0; output < method.user_output_count(); ++output) {
-    signature.outputs.push_back(port_of({}, outputs[output].type()));
+  for (const ir::Value output : std::span(outputs).first(method.user_output_count())) {
+    signature.outputs.push_back(port_of({}, output.type()));
   }
   for (const ir::Guard& guard : method.guards) signature.guards.push_back({terms.lower(guard.holds), guard.text});
   return signature;
