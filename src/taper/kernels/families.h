@@ -21,6 +21,7 @@ std::span<const Kernel> pad_kernels();
 std::span<const Kernel> pool_kernels();
 std::span<const Kernel> quantized_kernels();
 std::span<const Kernel> random_kernels();
+std::span<const Kernel> recurrence_kernels();
 std::span<const Kernel> reduce_kernels();
 std::span<const Kernel> resample_kernels();
 std::span<const Kernel> sample_kernels();

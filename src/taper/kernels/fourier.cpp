@@ -32,10 +32,11 @@ struct Transform {
     while (count % radix != 0) ++radix;
     const int64_t part = count / radix;
     for (int64_t r = 0; r < radix; ++r) apply(input + r * stride, stride * radix, output + r * part);
-    for (int64_t k = 0; k < count; ++k) {
+    for (int64_t k = 0, own = 0; k < count; ++k, own = own + 1 < part ? own + 1 : 0) {
       Complex sum{0, 0};
-      for (int64_t r = 0, turn = 0; r < radix; ++r, turn = (turn + k * stride) % length) {
-        const Complex a = output[r * part + k % part];
+      for (int64_t r = 0, turn = 0; r < radix; ++r, turn += k * stride) {
+        if (turn >= length) turn -= length;
+        const Complex a = output[r * part + own];
         const Complex b = roots[turn];
         sum = {sum.real + a.real * b.real - a.imaginary * b.imaginary,
                sum.imaginary + a.real * b.imaginary + a.imaginary * b.real};
@@ -169,10 +170,12 @@ Status conjugated(const View& self, Output out) {
 
 constexpr Kernel table[] = {
     {"aten::_conj_physical.out", run<conjugated>},
-    {"aten::_fft_c2c.out", run<complex_to_complex>, line_scratch},
     {"aten::_fft_c2r.out", run<complex_to_real>, spectrum_scratch},
     {"aten::_fft_r2c.out", run<real_to_complex>, line_scratch},
     {"aten::view_as_real_copy.out", run<view_as_real>},
+    // ExecuTorch's own kernels need its complex dtypes, so files that hold pairs use other names.
+    {"taper::fft.out", run<complex_to_complex>, line_scratch},
+    {"taper::rfft.out", run<real_to_complex>, line_scratch},
 };
 
 }  // namespace

@@ -28,11 +28,14 @@ int64_t count_nonzero(const View& view) {
   return count;
 }
 
-void add_element(Run from, Run to) {
-  with_wide_type(to.dtype, [&]<class T>(T) {
-    T sum = plus(load<T>(to), load<T>(from));
-    transfer({dtype_of<T>, &sum}, to, 1);
-  });
+/// Combines the element `there` into the element `here`.
+template <double (*real)(double, double), int64_t (*integer)(int64_t, int64_t)>
+void combine_element(Run here, Run there) {
+  if (is_float(here.dtype)) {
+    store(here, real(load<double>(here), load<double>(there)));
+  } else {
+    store(here, integer(load<int64_t>(here), load<int64_t>(there)));
+  }
 }
 
 /// NumPy's advanced indexing: the index tensors broadcast together, and each place of theirs picks one slice.
@@ -120,7 +123,7 @@ class Selection {
 
 void write_slice(Cursor& here, Cursor& there, int64_t length) { copy(there, here, length); }
 void add_slice(Cursor& here, Cursor& there, int64_t length) {
-  for (; length > 0; --length) add_element(there.take(1), here.take(1));
+  for (; length > 0; --length) combine_element<plus, plus>(here.take(1), there.take(1));
 }
 
 Status read_selection(Selection& selection, Output out) {
@@ -205,7 +208,6 @@ Status for_each_index(const View& self, int64_t dim, const View& indices, const 
 
 void read_element(Run here, Run there) { transfer(here, there, 1); }
 void write_element(Run here, Run there) { transfer(there, here, 1); }
-void increase_element(Run here, Run there) { add_element(there, here); }
 
 Status gather(const View& self, int64_t dim, const View& indices, Unused /*sparse_grad*/, Output out) {
   TAPER_ASSIGN(const View result, out.resize(indices.shape));
@@ -286,7 +288,10 @@ constexpr Kernel table[] = {
     {"aten::repeat_interleave.Tensor_out", run<repeat_interleave>},
     {"aten::scatter.src_out", run<scatter<write_element>>},
     {"aten::scatter.value_out", run<scatter<write_element>>},
-    {"aten::scatter_add.out", run<scatter<increase_element>>},
+    {"aten::scatter_add.out", run<scatter<combine_element<plus, plus>>>},
+    {"taper::scatter_max.out", run<scatter<combine_element<maximum, maximum>>>},
+    {"taper::scatter_min.out", run<scatter<combine_element<minimum, minimum>>>},
+    {"taper::scatter_mul.out", run<scatter<combine_element<multiplied, multiplied>>>},
 };
 
 }  // namespace

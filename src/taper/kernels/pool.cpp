@@ -1,4 +1,4 @@
-// Pooling in two and three dimensions.
+// Pooling over the last two axes.
 
 #include "taper/kernels/drivers/arguments.h"
 #include "taper/kernels/drivers/arithmetic.h"
@@ -38,18 +38,15 @@ struct Pooled {
   double padded_count = 0;
 };
 
-Pooled pool(const View& input, int64_t plane, const Window& window, const Cover& z, const Cover& y, const Cover& x) {
+Pooled pool(const View& input, int64_t plane, const Cover& y, const Cover& x) {
   Pooled pooled;
-  pooled.padded_count =
-      static_cast<double>(z.padded_size) * static_cast<double>(y.padded_size) * static_cast<double>(x.padded_size);
-  for (int64_t k = z.first; k < z.end; k += z.step) {
-    for (int64_t j = y.first; j < y.end; j += y.step) {
-      for (int64_t i = x.first; i < x.end; i += x.step) {
-        const int64_t index = (k * window.axes[1].input + j) * window.axes[2].input + i;
-        const double value = load(input, plane + index);
-        pooled.sum += value;
-        if (pooled.count++ > 0 && value <= pooled.peak) continue;
-        if (is_nan(pooled.peak) && !is_nan(value)) continue;
+  pooled.padded_count = static_cast<double>(y.padded_size) * static_cast<double>(x.padded_size);
+  for (int64_t row = y.first; row < y.end; row += y.step) {
+    for (int64_t column = x.first; column < x.end; column += x.step) {
+      const int64_t index = row * input.shape[input.rank() - 1] + column;
+      const double value = load(input, plane + index);
+      pooled.sum += value;
+      if (pooled.count++ == 0 || value > pooled.peak || is_nan(value)) {
         pooled.peak = value;
         pooled.peak_index = index;
       }
@@ -61,25 +58,25 @@ Pooled pool(const View& input, int64_t plane, const Window& window, const Cover&
 template <class Visit>
 void for_each_window(const View& input, const Window& window, Covering cover, Visit visit) {
   const auto& [depth, height, width] = window.axes;
-  for (int64_t plane = 0; plane < input.numel(); plane += window.inputs()) {
-    for (int64_t line = 0; line < depth.output * height.output; ++line) {
-      const Cover z = cover(depth, line / height.output);
-      const Cover y = cover(height, line % height.output);
-      for (int64_t x = 0; x < width.output; ++x) visit(pool(input, plane, window, z, y, cover(width, x)));
+  for (int64_t plane = 0; plane < input.numel() && window.outputs() > 0; plane += window.inputs()) {
+    for (int64_t row = 0; row < height.output; ++row) {
+      const Cover y = cover(height, row);
+      for (int64_t column = 0; column < width.output; ++column) visit(pool(input, plane, y, cover(width, column)));
     }
   }
 }
 
-Result<Window> pooling_window(const View& input, int rank, const Shape& kernel, const Shape& stride,
+Result<Window> pooling_window(const View& input, const Shape& kernel, const Shape& stride,
                               const Shape& padding, const Shape& dilation, bool ceil_mode) {
   TAPER_ASSIGN(Window window,
-               Window::over(input.shape, rank, kernel, stride.rank() == 0 ? kernel : stride, padding, dilation));
+               Window::over(input.shape, 2, kernel, stride.rank() == 0 ? kernel : stride, padding, dilation));
   TAPER_TRY(window.fit(ceil_mode));
   return window;
 }
 
 Result<Window> adaptive_window(const View& input, const Shape& sizes) {
-  TAPER_ASSIGN(Window window, Window::over(input.shape, sizes.rank(), {1}, {1}, {0}, {1}));
+  TAPER_EXPECT(sizes.rank() == 2, "expected 2 sizes, found ", sizes);
+  TAPER_ASSIGN(Window window, Window::over(input.shape, 2, {1}, {1}, {0}, {1}));
   int axis = 0;
   for (Slide& slide : window.slides()) {
     slide.output = sizes[axis++];
@@ -88,13 +85,13 @@ Result<Window> adaptive_window(const View& input, const Shape& sizes) {
   return window;
 }
 
-Status pool_peaks(const View& input, const Result<Window>& window, Covering cover, Output out, const Output* indices) {
+Status pool_peaks(const View& input, const Result<Window>& window, Output out, const Output* indices) {
   TAPER_TRY(window.status());
   TAPER_ASSIGN(const View result, out.resize(window->output_shape(input.shape)));
   TAPER_ASSIGN(const View places, indices != nullptr ? indices->resize(result.shape) : View());
   Writer<double> peaks(result);
   Writer<int64_t> peak_indices(places);
-  for_each_window(input, *window, cover, [&](const Pooled& pooled) {
+  for_each_window(input, *window, sliding, [&](const Pooled& pooled) {
     peaks.put(pooled.peak);
     if (indices != nullptr) peak_indices.put(pooled.peak_index);
   });
@@ -117,29 +114,23 @@ Status pool_means(const View& input, const Result<Window>& window, Covering cove
 
 Status max_pool(const View& self, const Shape& kernel, const Shape& stride, const Shape& padding, const Shape& dilation,
                 bool ceil_mode, Output out) {
-  return pool_peaks(self, pooling_window(self, 2, kernel, stride, padding, dilation, ceil_mode), sliding, out, nullptr);
+  return pool_peaks(self, pooling_window(self, kernel, stride, padding, dilation, ceil_mode),  out, nullptr);
 }
 
-template <int rank>
 Status max_pool_with_indices(const View& self, const Shape& kernel, const Shape& stride, const Shape& padding,
                              const Shape& dilation, bool ceil_mode, Output out, Output indices) {
-  return pool_peaks(self, pooling_window(self, rank, kernel, stride, padding, dilation, ceil_mode), sliding, out,
+  return pool_peaks(self, pooling_window(self, kernel, stride, padding, dilation, ceil_mode),  out,
                     &indices);
 }
 
-template <int rank>
 Status avg_pool(const View& self, const Shape& kernel, const Shape& stride, const Shape& padding, bool ceil_mode,
                 bool count_padding, std::optional<int64_t> divisor, Output out) {
-  return pool_means(self, pooling_window(self, rank, kernel, stride, padding, {1}, ceil_mode), sliding, count_padding,
+  return pool_means(self, pooling_window(self, kernel, stride, padding, {1}, ceil_mode), sliding, count_padding,
                     divisor, out);
 }
 
 Status adaptive_avg_pool(const View& self, const Shape& sizes, Output out) {
   return pool_means(self, adaptive_window(self, sizes), adaptive, false, std::nullopt, out);
-}
-
-Status adaptive_max_pool(const View& self, const Shape& sizes, Output out, Output indices) {
-  return pool_peaks(self, adaptive_window(self, sizes), adaptive, out, &indices);
 }
 
 Status max_pool_backward(const View& gradient, const View& self, Unused /*kernel*/, Unused /*stride*/,
@@ -164,14 +155,9 @@ Status max_pool_backward(const View& gradient, const View& self, Unused /*kernel
 
 constexpr Kernel table[] = {
     {"aten::_adaptive_avg_pool2d.out", run<adaptive_avg_pool>},
-    {"aten::_adaptive_avg_pool3d.out", run<adaptive_avg_pool>},
-    {"aten::adaptive_max_pool2d.out", run<adaptive_max_pool>},
-    {"aten::adaptive_max_pool3d.out", run<adaptive_max_pool>},
-    {"aten::avg_pool2d.out", run<avg_pool<2>>},
-    {"aten::avg_pool3d.out", run<avg_pool<3>>},
-    {"aten::max_pool2d_with_indices.out", run<max_pool_with_indices<2>>},
+    {"aten::avg_pool2d.out", run<avg_pool>},
+    {"aten::max_pool2d_with_indices.out", run<max_pool_with_indices>},
     {"aten::max_pool2d_with_indices_backward.grad_input", run<max_pool_backward>},
-    {"aten::max_pool3d_with_indices.out", run<max_pool_with_indices<3>>},
     {"taper::max_pool2d.out", run<max_pool>},
 };
 

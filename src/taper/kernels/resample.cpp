@@ -9,7 +9,7 @@
 namespace taper::kernels {
 namespace {
 
-enum class Filter { nearest, linear, cubic, smooth_linear, smooth_cubic };
+enum class Filter { nearest, linear, smooth_linear, smooth_cubic };
 
 /// The input positions [first, end) that make one output position. Those outside the input stand for its edge.
 struct Taps {
@@ -23,7 +23,6 @@ struct Taps {
     const double distance = (static_cast<double>(position) - centre) / stretch;
     switch (filter) {
       case Filter::nearest: return 1;
-      case Filter::cubic: return cubic_weight(distance);
       case Filter::smooth_cubic: return cubic_weight(distance, -0.5) / total;
       default: return linear_weight(distance) / total;
     }
@@ -46,7 +45,6 @@ class Resampler {
     const double middle = rounded(scale_ * (at + 0.5));
     if (filter_ == Filter::smooth_linear || filter_ == Filter::smooth_cubic) return smoothed(middle);
     const double centre = rounded(align_corners_ ? scale_ * at : middle - 0.5);
-    if (filter_ == Filter::cubic) return {filter_, whole(centre + 1) - 2, whole(centre + 1) + 2, centre};
     return {filter_, whole(centre), whole(centre) + 2, minimum(maximum(centre, 0.0), static_cast<double>(input_))};
   }
 
@@ -124,7 +122,6 @@ Status resize_nearest(const View& input, std::optional<Shape> sizes, std::option
 constexpr Kernel table[] = {
     {"aten::_upsample_bicubic2d_aa.out", run<resize<Filter::smooth_cubic>>},
     {"aten::_upsample_bilinear2d_aa.out", run<resize<Filter::smooth_linear>>},
-    {"aten::upsample_bicubic2d.vec_out", run<resize_either<Filter::cubic>>},
     {"aten::upsample_bilinear2d.vec_out", run<resize_either<Filter::linear>>},
     {"aten::upsample_nearest2d.vec_out", run<resize_nearest>},
 };

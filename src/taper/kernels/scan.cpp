@@ -9,32 +9,24 @@
 namespace taper::kernels {
 namespace {
 
-template <class T>
-void accumulate(const Groups& groups, T (*step)(T, T), const View& out) {
-  Reader<T> reader(groups.elements, out.dtype);
-  Writer<T> writer(out);
-  T total = 0;
-  for (int64_t i = 0; i < out.numel(); ++i) {
-    total = i % groups.size == 0 ? reader.next() : step(total, reader.next());
-    writer.put(total);
-  }
-}
-
-template <double (*real)(double, double), int64_t (*integer)(int64_t, int64_t)>
-Status cumulative(const View& self, int64_t dim, Unused /*dtype*/, Output out) {
+Status cumsum(const View& self, int64_t dim, Unused /*dtype*/, Output out) {
   TAPER_ASSIGN(const Axes axis, wrap_axes({dim}, self.rank()));
   TAPER_ASSIGN(const View result, out.resize(self.shape));
-  if (is_float(out.dtype())) {
-    accumulate(Groups(self, axis), real, result.move_last(axis));
-  } else {
-    accumulate(Groups(self, axis), integer, result.move_last(axis));
-  }
+  const Groups groups(self, axis);
+  with_wide_type(result.dtype, [&]<class T>(T total) {
+    Reader<T> reader(groups.elements, result.dtype);
+    Writer<T> writer(result.move_last(axis));
+    for (int64_t i = 0; i < result.numel(); ++i) {
+      total = i % groups.size == 0 ? reader.next() : plus(total, reader.next());
+      writer.put(total);
+    }
+  });
   return {};
 }
 
 /// Of equal elements the last one counts, and NaN beats every number.
 template <class T>
-void track_extreme(const Groups& groups, bool largest, const View& values, const View& indices) {
+void track_minimum(const Groups& groups, const View& values, const View& indices) {
   Reader<T> reader(groups.elements);
   Writer<T> value_writer(values);
   Writer<int64_t> index_writer(indices);
@@ -42,7 +34,7 @@ void track_extreme(const Groups& groups, bool largest, const View& values, const
   int64_t place = 0;
   for (int64_t i = 0; i < values.numel(); ++i) {
     const T value = reader.next();
-    if (i % groups.size == 0 || is_nan(value) || (largest ? value >= best : value <= best)) {
+    if (i % groups.size == 0 || is_nan(value) || value <= best) {
       best = value;
       place = i % groups.size;
     }
@@ -51,13 +43,12 @@ void track_extreme(const Groups& groups, bool largest, const View& values, const
   }
 }
 
-template <bool largest>
-Status cumulative_extreme(const View& self, int64_t dim, Output values, Output indices) {
+Status cummin(const View& self, int64_t dim, Output values, Output indices) {
   TAPER_ASSIGN(const Axes axis, wrap_axes({dim}, self.rank()));
   TAPER_ASSIGN(const View found, values.resize(self.shape));
   TAPER_ASSIGN(const View places, indices.resize(self.shape));
   with_wide_type(self.dtype, [&]<class T>(T) {
-    track_extreme<T>(Groups(self, axis), largest, found.move_last(axis), places.move_last(axis));
+    track_minimum<T>(Groups(self, axis), found.move_last(axis), places.move_last(axis));
   });
   return {};
 }
@@ -107,6 +98,11 @@ Status topk(const View& self, int64_t k, int64_t dim, bool largest, Unused /*sor
   });
 }
 
+Status sort(const View& self, int64_t dim, bool descending, Output values, Output indices, Scratch scratch) {
+  TAPER_ASSIGN(const int axis, wrap_axis(dim, self.rank()));
+  return topk(self, self.at_least_1d().shape[axis], dim, descending, {}, values, indices, scratch);
+}
+
 size_t topk_scratch(EValue::List args) { return longest_axis(args, 0) * sizeof(Ranked<double>); }
 
 Status bucketize(Operand self, const Tensor& boundaries, Unused /*out_int32*/, bool right, Output out) {
@@ -138,10 +134,9 @@ Status bucketize(Operand self, const Tensor& boundaries, Unused /*out_int32*/, b
 constexpr Kernel table[] = {
     {"aten::bucketize.Scalar_out", run<bucketize>},
     {"aten::bucketize.Tensor_out", run<bucketize>},
-    {"aten::cummax.out", run<cumulative_extreme<true>>},
-    {"aten::cummin.out", run<cumulative_extreme<false>>},
-    {"aten::cumprod.out", run<cumulative<multiplied, multiplied>>},
-    {"aten::cumsum.out", run<cumulative<plus, plus>>},
+    {"aten::cummin.out", run<cummin>},
+    {"aten::cumsum.out", run<cumsum>},
+    {"aten::sort.values", run<sort>, topk_scratch},
     {"aten::topk.values", run<topk>, topk_scratch},
 };
 

@@ -42,7 +42,6 @@ int64_t never(int64_t /*x*/) { return 0; }
 
 double reciprocal(double x) { return 1 / x; }
 double rsqrt(double x) { return 1 / std::sqrt(x); }
-double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 double silu(double x) { return x * sigmoid(x); }
 double hardsigmoid(double x) { return minimum(maximum(x + 3, 0.0), 6.0) / 6; }
 double hardswish(double x) { return x * hardsigmoid(x); }

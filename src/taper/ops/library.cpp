@@ -1,6 +1,7 @@
 #include "taper/ops/library.h"
 
 #include "taper/ir/text/expression.h"
+#include "taper/ops/complex.h"
 
 namespace taper::ops {
 
@@ -34,6 +35,17 @@ std::string full_name(std::string_view name) {
   return fmt::format("{}.{}{}", has_space ? name.substr(0, colons) : "aten", op, overload);
 }
 
+/// Of a list like "add.Tensor|add.Scalar".
+std::vector<std::string> full_names(std::string_view names) {
+  std::vector<std::string> all;
+  while (!names.empty()) {
+    const std::string_view name = names.substr(0, names.find('|'));
+    all.push_back(full_name(name));
+    names.remove_prefix(std::min(name.size() + 1, names.size()));
+  }
+  return all;
+}
+
 }  // namespace
 
 std::vector<AtenOperator::Parameter> AtenOperator::parameters() const {
@@ -43,6 +55,25 @@ std::vector<AtenOperator::Parameter> AtenOperator::parameters() const {
     if (scanner.take("=")) parameters.back().default_value = parse_default(scanner);
   }
   return parameters;
+}
+
+Values AtenOperator::expand(const Arguments& arguments) const {
+  if (!by_parts_) return invoke_(expansion_, arguments);
+  const auto of = [&](Value (*part)(Value)) {
+    Arguments parts = arguments;
+    for (Value& value : parts.front().values()) value = part(Argument(value).as<Value>());
+    return invoke_(expansion_, parts);
+  };
+  Values results = of(real_part);
+  const Values imaginary = of(imaginary_part);
+  for (size_t i = 0; i < results.size(); ++i) results[i] = make_complex(results[i], imaginary[i]);
+  return results;
+}
+
+AtenOperator AtenOperator::by_parts() const {
+  AtenOperator op = *this;
+  op.by_parts_ = true;
+  return op;
 }
 
 Library::Library() {
@@ -61,21 +92,33 @@ const Operator* Library::find_core(std::string_view name) const {
   return found != core_.end() ? found->second : nullptr;
 }
 
-const AtenOperator* Library::find_aten(const std::string& name) const {
-  const auto found = aten_.find(name);
-  return found != aten_.end() ? &found->second : nullptr;
+const AtenOperator* Library::find_aten(const std::string& name, Domain domain) const {
+  const auto found = aten_operators(domain).find(name);
+  return found != aten_operators(domain).end() ? &found->second : nullptr;
 }
 
 void Library::add(std::initializer_list<const Operator*> operators) {
   for (const Operator* op : operators) require(core_.emplace(op->name(), op).second, "{} is defined twice", op->name());
 }
 
-void Library::add(std::string_view names, const AtenOperator& op) {
-  while (!names.empty()) {
-    const std::string_view name = names.substr(0, names.find('|'));
-    require(aten_.emplace(full_name(name), op).second, "{} is defined twice", name);
-    names.remove_prefix(std::min(name.size() + 1, names.size()));
+void Library::add(std::string_view names, const AtenOperator& op, Domain domain) {
+  for (const std::string& name : full_names(names)) {
+    require(aten_[static_cast<size_t>(domain)].emplace(name, op).second, "{} is defined twice", name);
   }
+}
+
+void Library::define_by_parts(std::string_view names) {
+  for (const std::string& name : full_names(names)) {
+    require(find_aten(name), "{} is not defined", name);
+    aten_[static_cast<size_t>(Domain::complex)].emplace(name, find_aten(name)->by_parts());
+  }
+}
+
+std::string_view Library::names_in(std::string_view schema) { return schema.substr(0, schema.find('(')); }
+
+std::string_view Library::parameters_in(std::string_view schema) {
+  schema.remove_suffix(1);
+  return schema.substr(schema.find('(') + 1);
 }
 
 const Operator* find_core_operator(std::string_view name) { return Library::get().find_core(name); }

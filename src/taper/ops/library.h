@@ -17,6 +17,9 @@ enum class Aliasing : uint8_t {
   storage,
 };
 
+/// Whether a definition is for calls with a complex tensor among their arguments. See complex.h.
+enum class Domain : uint8_t { real, complex };
+
 /// An operator as an archive spells it. It lives only during import, which expands it into core operators.
 class AtenOperator {
  public:
@@ -38,7 +41,10 @@ class AtenOperator {
   Aliasing aliasing() const { return aliasing_; }
 
   /// Builds the results, flattened, from one argument for each parameter.
-  Values expand(const Arguments& arguments) const { return invoke_(expansion_, arguments); }
+  Values expand(const Arguments& arguments) const;
+
+  /// This operator on a complex first argument, where it acts on the real and the imaginary parts apart.
+  AtenOperator by_parts() const;
 
  private:
   using Erased = void (*)();
@@ -55,6 +61,7 @@ class AtenOperator {
 
   std::string_view parameters_;
   Aliasing aliasing_;
+  bool by_parts_ = false;
   Erased expansion_;
   Values (*invoke_)(Erased, const Arguments&);
 };
@@ -66,9 +73,11 @@ class Library {
 
   const Operator* find_core(std::string_view name) const;
   /// `name` is like "aten.add.Tensor".
-  const AtenOperator* find_aten(const std::string& name) const;
+  const AtenOperator* find_aten(const std::string& name, Domain domain = Domain::real) const;
   const std::unordered_map<std::string_view, const Operator*>& core_operators() const { return core_; }
-  const std::unordered_map<std::string, AtenOperator>& aten_operators() const { return aten_; }
+  const std::unordered_map<std::string, AtenOperator>& aten_operators(Domain domain) const {
+    return aten_[static_cast<size_t>(domain)];
+  }
 
   void add(std::initializer_list<const Operator*> operators);
 
@@ -79,16 +88,23 @@ class Library {
   /// In-place forms (`add_`) and the copying forms of views (`view_copy`) are derived and need no definition.
   template <class Expansion>
   void define(std::string_view schema, Expansion expansion, Aliasing aliasing = Aliasing::none) {
-    const size_t open = schema.find('(');
-    add(schema.substr(0, open), {schema.substr(open + 1, schema.size() - open - 2), aliasing, +expansion});
+    add(names_in(schema), {parameters_in(schema), aliasing, +expansion}, Domain::real);
   }
+  template <class Expansion>
+  void define_complex(std::string_view schema, Expansion expansion, Aliasing aliasing = Aliasing::none) {
+    add(names_in(schema), {parameters_in(schema), aliasing, +expansion}, Domain::complex);
+  }
+  /// Extends operators that are already defined, and linear in their first argument, to complex tensors.
+  void define_by_parts(std::string_view names);
+  void add(std::string_view names, const AtenOperator& op, Domain domain);
 
  private:
   Library();
-  void add(std::string_view names, const AtenOperator& op);
+  static std::string_view names_in(std::string_view schema);
+  static std::string_view parameters_in(std::string_view schema);
 
   std::unordered_map<std::string_view, const Operator*> core_;
-  std::unordered_map<std::string, AtenOperator> aten_;
+  std::unordered_map<std::string, AtenOperator> aten_[2];
 };
 
 const Operator* find_core_operator(std::string_view name);

@@ -85,4 +85,15 @@ Value choose(Value condition, const Operand& if_true, const Operand& if_false) {
 
 Value operator-(Value x) { return neg({x}); }
 
+Value equal(const Operand& a, const Operand& b) { return compared(eq, a, b); }
+Value unequal(const Operand& a, const Operand& b) { return compared(ne, a, b); }
+Value operator<(Value a, const Operand& b) { return compared(lt, a, b); }
+Value operator<=(Value a, const Operand& b) { return compared(le, a, b); }
+Value operator>(Value a, const Operand& b) { return compared(gt, a, b); }
+Value operator>=(Value a, const Operand& b) { return compared(ge, a, b); }
+Value operator&(Value a, Value b) { return promoted(bitwise_and, a, b); }
+Value operator|(Value a, Value b) { return promoted(bitwise_or, a, b); }
+Value operator~(Value x) { return bitwise_not({x}); }
+Value is_nan(Value x) { return ne({x, x}); }
+
 }  // namespace taper::ops

@@ -60,6 +60,18 @@ requires EitherIsTensor<A, B> Value operator*(const A& a, const B& b) { return p
 template <class A, class B>
 requires EitherIsTensor<A, B> Value operator/(const A& a, const B& b) { return promoted_to_float(div, a, b); }
 
+// `==` compares handles, so elementwise equality is spelled out.
+Value equal(const Operand& a, const Operand& b);
+Value unequal(const Operand& a, const Operand& b);
+Value operator<(Value a, const Operand& b);
+Value operator<=(Value a, const Operand& b);
+Value operator>(Value a, const Operand& b);
+Value operator>=(Value a, const Operand& b);
+Value operator&(Value a, Value b);
+Value operator|(Value a, Value b);
+Value operator~(Value x);
+Value is_nan(Value x);
+
 // These would otherwise hide the arithmetic of sizes.
 using ir::operator+;
 using ir::operator-;

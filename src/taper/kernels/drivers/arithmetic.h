@@ -44,6 +44,8 @@ T minimum(T a, T b) {
   return b < a || is_nan(b) ? b : a;
 }
 
+inline double sigmoid(double x) { return 1 / (1 + __builtin_exp(-x)); }
+
 /// The order of sorting, in which NaN is the largest value.
 template <class T>
 bool sorts_below(T a, T b) {

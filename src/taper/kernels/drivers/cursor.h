@@ -136,8 +136,13 @@ T load(const View& view, int64_t offset) {
 }
 
 template <class T>
+void store(Run run, T value) {
+  transfer({dtype_of<T>, &value}, run, 1);
+}
+
+template <class T>
 void store(const View& view, int64_t offset, T value) {
-  transfer({dtype_of<T>, &value}, {view.dtype, view.address(offset)}, 1);
+  store({view.dtype, view.address(offset)}, value);
 }
 
 }  // namespace taper::kernels

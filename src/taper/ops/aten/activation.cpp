@@ -1,17 +1,10 @@
 #include <cmath>
 
+#include "taper/ops/aten/common.h"
 #include "taper/ops/core/activation.h"
-#include "taper/ops/core/movement.h"
-#include "taper/ops/library.h"
-#include "taper/ops/operand.h"
 
 namespace taper::ops {
 namespace {
-
-template <const Op<Unary>& op>
-Value of_float(Value self) {
-  return op({to_float(self)});
-}
 
 Value clamp_between(Value self, const MaybeOperand& low, const MaybeOperand& high) {
   const std::optional<double> least = low ? low->known() : -HUGE_VAL;
@@ -45,6 +38,36 @@ Value inactive_dropout(Value input, double p, bool train) {
   return input;
 }
 
+Value softplus(Value x, double beta, double threshold) {
+  const Value raised = beta == 1 ? x : x * beta;
+  const Value soft = log1p({exp({raised})});
+  return choose(raised > threshold, x, beta == 1 ? soft : soft / beta);
+}
+
+/// Past 20, the tanh is 1 in any precision.
+Value mish(Value x) { return x * tanh({softplus(x, 1, 20)}); }
+Value hard_shrink(Value x, double lambda) { return choose(abs({x}) <= lambda, 0, x); }
+Value soft_shrink(Value x, double lambda) { return x - clamp_between(x, -lambda, lambda); }
+
+Value glu(Value x, int64_t dim) {
+  const Dim half = floor_div(x.dim(dim), 2);
+  return narrow(x, dim, 0, half) * sigmoid({narrow(x, dim, half, half)});
+}
+
+Values dropout_with_mask(Value input, double p, std::optional<bool> train) {
+  return {inactive_dropout(input, p, train.value_or(true)), full({input.shape(), true, DType::boolean})};
+}
+
+Value inactive_rrelu(Value self, double lower, double upper, bool training) {
+  require(!training, "rrelu is random while training; call model.eval() before exporting");
+  return leaky_relu({self, (lower + upper) / 2});
+}
+
+/// A row of minus infinity gives zeros.
+Value safe_softmax(Value self, int64_t dim, MaybeDType dtype) {
+  return choose(reduce(any, unequal(self, -HUGE_VAL), Ints{dim}, true), softmax_along<softmax>(self, dim, dtype), 0);
+}
+
 }  // namespace
 
 void add_aten_activation(Library& library) {
@@ -76,14 +99,28 @@ void add_aten_activation(Library& library) {
     return prelu({self, self.rank() < 2 ? view({weight, {}}) : along_axis(weight, 1, self.rank())});
   });
   library.define("elu(self, alpha=1, scale=1, input_scale=1)", scaled_elu);
+  library.define("celu(self, alpha=1)", [](Value self, double alpha) { return scaled_elu(self, alpha, 1, 1 / alpha); });
+  library.define("selu(self)", [](Value self) { return scaled_elu(self, 1.6732632423543772, 1.0507009873554805, 1); });
+  library.define("rrelu(self, lower=0.125, upper=0.3333333333333333, training=False)", inactive_rrelu);
+  library.define("softplus(self, beta=1, threshold=20)", in_float<softplus>);
+  library.define("mish(self)", in_float<mish>);
+  library.define("log_sigmoid(self)", in_float<log_sigmoid>);
+  library.define("hardshrink(self, lambd=0.5)", hard_shrink);
+  library.define("softshrink(self, lambd=0.5)", soft_shrink);
+  library.define("glu(self, dim=-1)", in_float<glu>);
+  library.define("threshold(self, threshold, value)", [](Value self, const Operand& threshold, const Operand& value) {
+    return choose(self <= threshold, value.to(self.dtype()), self);
+  });
 
   library.define("softmax.int|special_softmax(self, dim, dtype=None)", softmax_along<softmax>);
   library.define("log_softmax.int|special_log_softmax(self, dim, dtype=None)", softmax_along<log_softmax>);
+  library.define("_safe_softmax(self, dim, dtype=None)", safe_softmax);
   library.define("_softmax(self, dim, half_to_float)", native_softmax<softmax>);
   library.define("_log_softmax(self, dim, half_to_float)", native_softmax<log_softmax>);
 
   library.define("dropout|feature_dropout|alpha_dropout|feature_alpha_dropout(input, p, train)", inactive_dropout,
                  Aliasing::always);
+  library.define("native_dropout(input, p, train)", dropout_with_mask);
 }
 
 }  // namespace taper::ops

@@ -1,5 +1,5 @@
-#include "taper/ops/library.h"
-#include "taper/ops/operand.h"
+
+#include "taper/ops/aten/common.h"
 
 namespace taper::ops {
 namespace {
@@ -7,11 +7,6 @@ namespace {
 template <const Op<Unary>& op>
 Value of_same(Value self) {
   return op({self});
-}
-
-template <const Op<Unary>& op>
-Value of_float(Value self) {
-  return op({to_float(self)});
 }
 
 template <const Op<Unary>& op>
@@ -46,21 +41,6 @@ Value divide(const Operand& self, const Operand& other, const std::optional<std:
   if (!mode) return promoted_to_float(div, self, other);
   require(mode == "floor" || mode == "trunc", "expected the rounding mode 'floor' or 'trunc', got '{}'", *mode);
   return promoted(mode == "floor" ? floor_divide : trunc_divide, self, other);
-}
-
-/// The exponents that PyTorch computes without `pow`.
-Value power(const Operand& self, const Operand& exponent) {
-  const DType dtype = result_type(self, exponent);
-  const std::optional<double> n = exponent.known();
-  if (!n || self.is_number() || !is_float(dtype)) return promoted(pow, self, exponent);
-  const Value x = self.to(dtype);
-  if (n == 1) return x;
-  if (n == 2) return x * x;
-  if (n == 3 && !is_half(dtype)) return x * x * x;
-  if (n == 0.5) return sqrt({x});
-  if (n == -0.5) return rsqrt({x});
-  if (n == -1) return reciprocal({x});
-  return promoted(pow, x, exponent);
 }
 
 void add_unary(Library& library) {
@@ -120,6 +100,14 @@ void add_logic(Library& library) {
                  arithmetic<bitwise_or>);
   library.define("bitwise_xor.Tensor|bitwise_xor.Scalar|__xor__.Tensor|__xor__.Scalar(self, other)",
                  arithmetic<bitwise_xor>);
+  library.define(
+      "bitwise_left_shift.Tensor|bitwise_left_shift.Tensor_Scalar|bitwise_left_shift.Scalar_Tensor|"
+      "__lshift__.Tensor|__lshift__.Scalar(self, other)",
+      arithmetic<shift_left>);
+  library.define(
+      "bitwise_right_shift.Tensor|bitwise_right_shift.Tensor_Scalar|bitwise_right_shift.Scalar_Tensor|"
+      "__rshift__.Tensor|__rshift__.Scalar(self, other)",
+      arithmetic<shift_right>);
   library.define("logical_not(self)", [](Value self) { return bitwise_not({cast({self, DType::boolean})}); });
   library.define("logical_and(self, other)", logical<bitwise_and>);
   library.define("logical_or(self, other)", logical<bitwise_or>);

@@ -1,9 +1,6 @@
 #include <cmath>
 
-#include "taper/ops/core/factory.h"
-#include "taper/ops/core/movement.h"
-#include "taper/ops/library.h"
-#include "taper/ops/operand.h"
+#include "taper/ops/aten/common.h"
 
 namespace taper::ops {
 namespace {
@@ -27,7 +24,7 @@ Value new_filled_with(Value self, const Dims& size, std::optional<DType> dtype) 
 }
 
 template <int value>
-Value filled_like(Value self, std::optional<DType> dtype) {
+Value same_shape_with(Value self, std::optional<DType> dtype) {
   return new_filled(self, self.shape(), value, dtype);
 }
 
@@ -44,6 +41,23 @@ Value range_of(const Argument& start, const Argument& end, const Argument& step,
       {cast({arange({static_cast<int64_t>(count)}), inner}) * scalar(step, inner) + scalar(start, inner), dtype});
 }
 
+/// The second half counts back from the end, so that both ends are exact.
+Value evenly_spaced(const Operand& start, const Operand& end, const Dim& steps, MaybeDType given) {
+  const DType dtype = given.value_or(DType::f32);
+  const DType ends = compute_type(dtype);
+  const DType inner = is_float(dtype) ? ends : DType::f64;
+  const Value first = cast({start.to(ends), inner}), last = cast({end.to(ends), inner});
+  const Value step = (last - first) / max(steps - 1, 1);
+  const Value i = counting(steps, inner);
+  return cast({choose(i < max(floor_div(steps, 2), 1), first + step * i, last - step * ((steps - 1) - i)), dtype});
+}
+
+Value log_spaced(const Operand& start, const Operand& end, const Dim& steps, double base, MaybeDType given) {
+  const DType dtype = given.value_or(DType::f32);
+  const auto exponent = [&](const Operand& x) { return x.to(compute_type(dtype)); };
+  return cast({power(base, evenly_spaced(exponent(start), exponent(end), steps, DType::f64)), dtype});
+}
+
 }  // namespace
 
 void add_aten_factory(Library& library) {
@@ -55,14 +69,26 @@ void add_aten_factory(Library& library) {
   library.define("new_full(self, size, fill_value, dtype=None)", new_filled);
   library.define("new_zeros|new_empty(self, size, dtype=None)", new_filled_with<0>);
   library.define("new_ones(self, size, dtype=None)", new_filled_with<1>);
-  library.define("zeros_like|empty_like(self, dtype=None)", filled_like<0>);
-  library.define("ones_like(self, dtype=None)", filled_like<1>);
+  library.define("zeros_like|empty_like(self, dtype=None)", same_shape_with<0>);
+  library.define("ones_like(self, dtype=None)", same_shape_with<1>);
   library.define("full_like(self, fill_value, dtype=None)",
                  [](Value self, const Operand& value, std::optional<DType> dtype) {
                    return new_filled(self, self.shape(), value, dtype);
                  });
 
   library.define("arange|arange.start|arange.start_step(start=0, end, step=1, dtype=None)", range_of);
+  library.define(
+      "linspace|linspace.Tensor_Tensor|linspace.Tensor_Scalar|linspace.Scalar_Tensor(start, end, steps, dtype=None)",
+      evenly_spaced);
+  library.define(
+      "logspace|logspace.Tensor_Tensor|logspace.Tensor_Scalar|logspace.Scalar_Tensor"
+      "(start, end, steps, base=10, dtype=None)",
+      log_spaced);
+  // A layout changes no value.
+  library.define("empty_strided(size, stride, dtype=None)",
+                 [](const Dims& size, const Dims&, DType dtype) { return filled(size, 0, dtype); });
+  library.define("empty_permuted(size, physical_layout, dtype=None)",
+                 [](const Dims& size, const Ints&, DType dtype) { return filled(size, 0, dtype); });
 }
 
 }  // namespace taper::ops

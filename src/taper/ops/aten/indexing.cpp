@@ -1,12 +1,9 @@
-#include "taper/ops/core/indexing.h"
-#include "taper/ops/core/movement.h"
-#include "taper/ops/library.h"
-#include "taper/ops/operand.h"
+
+#include "taper/ops/aten/common.h"
 
 namespace taper::ops {
 namespace {
 
-Value as_indices(Value index) { return cast({index, DType::i64}); }
 bool is_mask(Value index) { return index.dtype() == DType::boolean || index.dtype() == DType::u8; }
 
 /// A mask becomes one list of coordinates for each of its axes.
@@ -36,18 +33,35 @@ Value put(Value self, const MaybeValues& indices, Value values, bool accumulate)
   return index_put({self, without_masks(indices), source, accumulate});
 }
 
-Value at_least_vector(Value x) { return x.rank() == 0 ? view({x, {1}}) : x; }
-
 Value select_indices(Value self, int64_t dim, Value index) {
   const Value result =
       index_select({at_least_vector(self), wrap_axis(dim, self.rank()), as_indices(at_least_vector(index))});
   return self.rank() == 0 ? view({result, {}}) : result;
 }
 
-Value copy_to_indices(Value self, int64_t dim, Value index, Value source) {
-  MaybeValues indices(wrap_axis(dim, self.rank()));
-  indices.emplace_back(as_indices(at_least_vector(index)));
-  return view({index_put({at_least_vector(self), indices, at_least_vector(source), false}), self.shape()});
+Value take_along_dim(Value self, Value indices, std::optional<int64_t> dim) {
+  if (!dim) return take_along_dim(flat(self), flat(indices), 0);
+  const int64_t axis = wrap_axis(*dim, self.rank());
+  const Dims others = broadcast_shapes(with_size(self.shape(), axis, 1), with_size(indices.shape(), axis, 1));
+  const auto spread = [&](Value x) { return expand({x, with_size(others, axis, x.dim(axis))}); };
+  return gather({spread(self), axis, spread(choose(indices < 0, indices + self.dim(axis), indices))});
+}
+
+Value masked_select(Value self, Value mask) {
+  const Dims shape = broadcast_shapes(self.shape(), mask.shape());
+  return take_along(flat(expand({self, shape})), 0, flat(find_nonzero(flat(expand({mask, shape})))));
+}
+
+Value one_hot(Value self, const Dim& classes) {
+  const Dim count = classes != -1 ? classes : size_from(reduce(amax, self, {}, false) + 1);
+  return as_indices(equal(unsqueeze(self, -1), arange({count})));
+}
+
+Values nonzero_by_axis(Value self) {
+  const Value coordinates = find_nonzero(at_least_vector(self));
+  Values axes;
+  for (int64_t axis = 0; axis < std::max<int64_t>(self.rank(), 1); ++axis) axes.push_back(select(coordinates, 1, axis));
+  return axes;
 }
 
 }  // namespace
@@ -59,6 +73,7 @@ void add_aten_indexing(Library& library) {
                    return embedding({weight, as_indices(indices)});
                  });
   library.define("gather(self, dim, index, sparse_grad=False)", [](Value self, int64_t dim, Value index, bool) {
+    if (index.numel() == 0) return full({index.shape(), 0, self.dtype()});
     return view({gather({at_least_vector(self), wrap_axis(dim, self.rank()), as_indices(at_least_vector(index))}),
                  index.shape()});
   });
@@ -67,8 +82,13 @@ void add_aten_indexing(Library& library) {
     return index({self, without_masks(indices)});
   });
   library.define("index_put|_unsafe_index_put(self, indices, values, accumulate=False)", put);
-  library.define("index_copy(self, dim, index, source)", copy_to_indices);
-  library.define("nonzero(self)", find_nonzero);
+  library.define("take(self, index)", [](Value self, Value indices) { return index({flat(self), {indices}}); });
+  library.define("take_along_dim(self, indices, dim=None)", take_along_dim);
+  library.define("masked_select(self, mask)", masked_select);
+  library.define("one_hot(self, num_classes=-1)", one_hot);
+  library.define("nonzero_numpy(self)", nonzero_by_axis);
+  library.define("where(condition)", nonzero_by_axis);
+  library.define("nonzero|argwhere(self)", find_nonzero);
 }
 
 }  // namespace taper::ops

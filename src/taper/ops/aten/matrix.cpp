@@ -1,29 +1,24 @@
 #include <cmath>
 
+#include "taper/ops/aten/common.h"
 #include "taper/ops/core/attention.h"
 #include "taper/ops/core/matrix.h"
-#include "taper/ops/core/movement.h"
-#include "taper/ops/library.h"
-#include "taper/ops/operand.h"
 
 namespace taper::ops {
 namespace {
 
-Value multiply(Value a, Value b) {
-  const Value result = matmul({a.rank() == 1 ? unsqueeze(a, 0) : a, b.rank() == 1 ? unsqueeze(b, 1) : b});
-  Ints added;
-  if (a.rank() == 1) added.push_back(-2);
-  if (b.rank() == 1) added.push_back(-1);
-  return squeeze(result, added);
-}
-
-Value multiply_and_add(Value self, Value a, Value b, const Operand& beta, const Operand& alpha) {
-  Value result = multiply(a, b);
+/// `beta * self + alpha * product(a, b)`
+template <Value (*product)(Value, Value)>
+Value add_product(Value self, Value a, Value b, const Operand& beta, const Operand& alpha) {
+  Value result = product(a, b);
   if (alpha.known() != 1) result = cast({result * alpha, a.dtype()});
   // With beta 0, not even a NaN in `self` reaches the result.
   if (beta.known() == 0) return result;
   return result + (beta.known() == 1 ? self : cast({self * beta, self.dtype()}));
 }
+
+Value outer_product(Value a, Value b) { return unsqueeze(a, 1) * b; }
+Value summed_products(Value a, Value b) { return reduce(sum, multiply(a, b), Ints{0}, false); }
 
 Value any_linear(Value input, Value weight, MaybeValue bias) {
   if (weight.rank() == 2 && (!bias || bias->shape() == Dims{weight.dim(0)})) return linear({input, weight, bias});
@@ -46,10 +41,16 @@ Value attend(Value query, Value key, Value value, MaybeValue mask, double dropou
 
 void add_aten_matrix(Library& library) {
   library.define("linear(input, weight, bias=None)", any_linear);
-  library.define("matmul|linalg_matmul(self, other)", multiply);
+  library.define("matmul|linalg_matmul|vdot(self, other)", multiply);
   library.define("mm|bmm(self, mat2)", multiply);
-  library.define("addmm(self, mat1, mat2, beta=1, alpha=1)", multiply_and_add);
-  library.define("baddbmm(self, batch1, batch2, beta=1, alpha=1)", multiply_and_add);
+  library.define("addmm(self, mat1, mat2, beta=1, alpha=1)", add_product<multiply>);
+  library.define("baddbmm(self, batch1, batch2, beta=1, alpha=1)", add_product<multiply>);
+  library.define("addbmm(self, batch1, batch2, beta=1, alpha=1)", add_product<summed_products>);
+  library.define("addmv(self, mat, vec, beta=1, alpha=1)", add_product<multiply>);
+  library.define("addr(self, vec1, vec2, beta=1, alpha=1)", add_product<outer_product>);
+  library.define("outer|ger(self, vec2)", outer_product);
+  library.define("mv(self, vec)", multiply);
+  library.define("dot(self, tensor)", multiply);
   library.define(
       "scaled_dot_product_attention"
       "(query, key, value, attn_mask=None, dropout_p=0.0, is_causal=False, scale=None, enable_gqa=False)",

@@ -1,11 +1,7 @@
 #include <limits>
 
-#include "taper/ops/core/factory.h"
-#include "taper/ops/core/movement.h"
+#include "taper/ops/aten/common.h"
 #include "taper/ops/core/normalization.h"
-#include "taper/ops/core/reduction.h"
-#include "taper/ops/library.h"
-#include "taper/ops/operand.h"
 
 namespace taper::ops {
 namespace {
@@ -22,25 +18,52 @@ Value normalize_channels(Value input, MaybeValue weight, MaybeValue bias, Value 
   return cast({affine(x, scale, shift, 1), input.dtype()});
 }
 
-Value batch_norm(Value input, MaybeValue weight, MaybeValue bias, MaybeValue running_mean, MaybeValue running_var,
-                 bool training, double /*momentum*/, double eps, bool /*cudnn_enabled*/) {
+/// Also gives the batch's mean and reciprocal deviation, which are empty at inference. The momentum is for updating
+/// running statistics, which is refused.
+Values batch_norm(Value input, MaybeValue weight, MaybeValue bias, MaybeValue running_mean, MaybeValue running_var,
+                  bool training, double /*momentum*/, double eps) {
   if (!training) {
     require(running_mean && running_var, "expected running statistics");
-    return normalize_channels(input, weight, bias, *running_mean, *running_var, eps);
+    const Value no_statistic = full({{0}, 0, running_mean->dtype()});
+    return {normalize_channels(input, weight, bias, *running_mean, *running_var, eps), no_statistic, no_statistic};
   }
   require(!running_mean && !running_var,
           "batch norm updates its statistics while training; call model.eval() before exporting");
   Ints others = axis_range(2, input.rank());
   others.insert(others.begin(), 0);
-  const Value centered = to_compute(input) - mean({to_compute(input), others});
-  const Value normalized = centered * rsqrt({mean({centered * centered, others}) + eps});
-  return cast({affine(normalized, weight, bias, 1), input.dtype()});
+  const Value average = mean({to_compute(input), others});
+  const Value centered = to_compute(input) - average;
+  const Value scale = rsqrt({mean({centered * centered, others}) + eps});
+  const DType dtype = weight.value_or(input).dtype();
+  return {cast({affine(centered * scale, weight, bias, 1), input.dtype()}), cast({flat(average), dtype}),
+          cast({flat(scale), dtype})};
 }
 
-Values batch_norm_for_inference(Value input, MaybeValue weight, MaybeValue bias, Value running_mean, Value running_var,
-                                double /*momentum*/, double eps) {
-  const Value no_statistic = full({{0}, 0, running_mean.dtype()});
-  return {normalize_channels(input, weight, bias, running_mean, running_var, eps), no_statistic, no_statistic};
+Value normalize_groups(Value input, int64_t groups, MaybeValue weight, MaybeValue bias, double eps,
+                       bool /*cudnn_enabled*/) {
+  return group_norm({input, groups, as_dtype_of(input, weight), as_dtype_of(input, bias), eps});
+}
+
+Values normalize_groups_with_statistics(Value input, MaybeValue weight, MaybeValue bias, const Dim& batch,
+                                        const Dim& channels, const Dim& places, int64_t groups, double eps) {
+  const Values rows =
+      native_layer_norm({view({input, {batch, groups, floor_div(channels, groups) * places}}), 1, {}, {}, eps});
+  return {normalize_groups(input, groups, weight, bias, eps, false), squeeze(rows[1], {2}), squeeze(rows[2], {2})};
+}
+
+Value instance_norm(Value input, MaybeValue weight, MaybeValue bias, MaybeValue running_mean, MaybeValue running_var,
+                    bool own_statistics, double momentum, double eps, bool cudnn) {
+  if (!own_statistics || running_mean || running_var) {
+    return batch_norm(input, weight, bias, running_mean, running_var, own_statistics, momentum, eps).front();
+  }
+  return normalize_groups(input, input.dim(1).value(), weight, bias, eps, cudnn);
+}
+
+/// A `dim` of -1 stands for the norm of the whole tensor.
+Value weight_norm(Value direction, Value length, int64_t dim) {
+  Ints others = axis_range(0, direction.rank());
+  std::erase(others, dim);
+  return direction * (length / (others.empty() ? abs({direction}) : vector_norm(direction, 2, others, true)));
 }
 
 Value normalize_layer(Value input, const Dims& shape, MaybeValue weight, MaybeValue bias, double eps,
@@ -64,18 +87,33 @@ Value normalize_rms(Value input, const Dims& shape, MaybeValue weight, std::opti
 }  // namespace
 
 void add_aten_normalization(Library& library) {
+  library.define(
+      "native_batch_norm|_native_batch_norm_legit(input, weight, bias, running_mean, running_var, training, momentum, "
+      "eps)",
+      batch_norm);
   library.define("batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps, cudnn_enabled)",
-                 batch_norm);
+                 [](Value input, MaybeValue weight, MaybeValue bias, MaybeValue average, MaybeValue variance,
+                    bool training, double momentum, double eps, bool) {
+                   return batch_norm(input, weight, bias, average, variance, training, momentum, eps).front();
+                 });
   library.define("_native_batch_norm_legit_no_training(input, weight, bias, running_mean, running_var, momentum, eps)",
-                 batch_norm_for_inference);
+                 [](Value input, MaybeValue weight, MaybeValue bias, Value average, Value variance, double momentum,
+                    double eps) { return batch_norm(input, weight, bias, average, variance, false, momentum, eps); });
+  library.define("_native_batch_norm_legit.no_stats(input, weight, bias, training, momentum, eps)",
+                 [](Value input, MaybeValue weight, MaybeValue bias, bool training, double momentum, double eps) {
+                   return batch_norm(input, weight, bias, {}, {}, training, momentum, eps);
+                 });
+  library.define(
+      "instance_norm(input, weight, bias, running_mean, running_var, use_input_stats, momentum, eps, cudnn_enabled)",
+      instance_norm);
+  library.define("_weight_norm(v, g, dim=0)", weight_norm);
   library.define("layer_norm(input, normalized_shape, weight=None, bias=None, eps=1e-05, cudnn_enable=True)",
                  normalize_layer);
   library.define("native_layer_norm(input, normalized_shape, weight, bias, eps)", normalize_layer_with_statistics);
   library.define("rms_norm(input, normalized_shape, weight=None, eps=None)", normalize_rms);
   library.define("group_norm(input, num_groups, weight=None, bias=None, eps=1e-05, cudnn_enabled=True)",
-                 [](Value input, int64_t groups, MaybeValue weight, MaybeValue bias, double eps, bool) {
-                   return group_norm({input, groups, as_dtype_of(input, weight), as_dtype_of(input, bias), eps});
-                 });
+                 normalize_groups);
+  library.define("native_group_norm(input, weight, bias, N, C, HxW, group, eps)", normalize_groups_with_statistics);
 }
 
 }  // namespace taper::ops

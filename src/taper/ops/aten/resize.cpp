@@ -1,13 +1,21 @@
+// Resizing. Images have core operators; the other forms are built one axis at a time.
+
 #include <cmath>
 
+#include "taper/ops/aten/common.h"
 #include "taper/ops/core/resize.h"
-#include "taper/ops/library.h"
 
 namespace taper::ops {
 namespace {
 
-Resize resize_of(Value input, const std::optional<Dims>& size, bool align_corners, const std::optional<Reals>& scales) {
+using Sizes = std::optional<Dims>;
+using Scales = std::optional<Reals>;
+
+/// For any number of spatial axes.
+Resize resize_of(Value input, const Sizes& size, bool align_corners, const Scales& scales) {
   require(size.has_value() != scales.has_value(), "expected either an output size or scale factors");
+  require((size ? std::ssize(*size) : std::ssize(*scales)) == input.rank() - 2,
+          "expected a size for each spatial dimension of {}", input.shape());
   if (size) return {input, *size, align_corners, std::nullopt};
 
   Resize resize{input, {}, align_corners, std::nullopt};
@@ -23,18 +31,98 @@ Resize resize_of(Value input, const std::optional<Dims>& size, bool align_corner
   return resize;
 }
 
+/// Where the centre of each output element lies on one axis of the input, whose element i spans [i, i + 1).
+Value centres(const Resize& resize, size_t i, double offset) {
+  const DType dtype = compute_type(float_type(resize.input.dtype()));
+  const Dim& from = resize.input.dim(static_cast<int64_t>(i) + 2);
+  const Dim& to = resize.size[i];
+  if (resize.align_corners) return counting(to, dtype) * (scalar(from - 1, dtype) / max(to - 1, 1));
+  return (counting(to, dtype) + offset) *
+         (resize.scales ? scalar(1 / (*resize.scales)[i], dtype) : scalar(from, dtype) / to);
+}
+
+/// The input position of each output element, counted from the first element's centre.
+Value positions(const Resize& resize, size_t i) {
+  return resize.align_corners ? centres(resize, i, 0) : centres(resize, i, 0.5) - 0.5;
+}
+
+Value elements_at(Value x, int64_t axis, Value whole) {
+  return take_along(x, axis, clip(as_indices(whole), 0, x.dim(axis) - 1));
+}
+
+/// Resizes spatial axis `i` of `x`.
+using AlongAxis = Value (*)(Value x, const Resize& resize, size_t i);
+
+template <bool exact>
+Value nearest(Value x, const Resize& resize, size_t i) {
+  return elements_at(x, static_cast<int64_t>(i) + 2, centres(resize, i, exact ? 0.5 : 0));
+}
+
+Value linear_blend(Value x, const Resize& resize, size_t i) {
+  const auto axis = static_cast<int64_t>(i) + 2;
+  if (x.dim(axis) == resize.size[i]) return x;
+  const Value place = promoted(maximum, positions(resize, i), 0);
+  const Value share = along_axis(place - floor({place}), axis, x.rank());
+  return elements_at(x, axis, place) * (1 - share) + elements_at(x, axis, floor({place}) + 1) * share;
+}
+
+Value cubic_blend(Value x, const Resize& resize, size_t i) {
+  constexpr double a = -0.75;
+  const auto axis = static_cast<int64_t>(i) + 2;
+  const Value place = positions(resize, i);
+  MaybeValue total;
+  for (int tap = -1; tap <= 2; ++tap) {
+    const Value d = abs({place - floor({place}) - tap});
+    const Value weight = tap == 0 || tap == 1 ? (d * (a + 2) - (a + 3)) * d * d + 1 : ((d - 5) * d + 8) * d * a - 4 * a;
+    const Value term = elements_at(x, axis, floor({place}) + tap) * along_axis(weight, axis, x.rank());
+    total = total ? *total + term : term;
+  }
+  return *total;
+}
+
+Value separably(AlongAxis along, Value x, const Resize& resize) {
+  for (size_t i = resize.size.size(); i-- > 0;) x = along(x, resize, i);
+  return cast({x, resize.input.dtype()});
+}
+
+template <AlongAxis along>
+Value blended(Value input, const Sizes& size, bool align_corners, const Scales& scales) {
+  require_float(input);
+  return separably(along, to_compute(input), resize_of(input, size, align_corners, scales));
+}
+
+template <bool exact>
+Value picked(Value input, const Sizes& size, const Scales& scales) {
+  return separably(nearest<exact>, input, resize_of(input, size, false, scales));
+}
+
+template <const Op<Resize>& op>
+Value image(Value input, const Sizes& size, bool align_corners, const Scales& scales) {
+  require_float(input);
+  return op(resize_of(input, size, align_corners, scales));
+}
+
 }  // namespace
 
 void add_aten_resize(Library& library) {
-  library.define(
-      "upsample_bilinear2d.vec(input, output_size, align_corners, scale_factors)",
-      [](Value input, const std::optional<Dims>& size, bool align_corners, const std::optional<Reals>& scales) {
-        return upsample_bilinear2d(resize_of(input, size, align_corners, scales));
-      });
   library.define("upsample_nearest2d.vec(input, output_size, scale_factors)",
-                 [](Value input, const std::optional<Dims>& size, const std::optional<Reals>& scales) {
+                 [](Value input, const Sizes& size, const Scales& scales) {
                    return upsample_nearest2d(resize_of(input, size, false, scales));
                  });
+  library.define("upsample_nearest1d.vec|upsample_nearest3d.vec(input, output_size, scale_factors)", picked<false>);
+  library.define(
+      "_upsample_nearest_exact1d.vec|_upsample_nearest_exact2d.vec|_upsample_nearest_exact3d.vec(input, output_size, "
+      "scale_factors)",
+      picked<true>);
+  library.define("upsample_bilinear2d.vec(input, output_size, align_corners, scale_factors)",
+                 image<upsample_bilinear2d>);
+  library.define("_upsample_bilinear2d_aa.vec(input, output_size, align_corners, scale_factors)",
+                 image<upsample_bilinear2d_aa>);
+  library.define("_upsample_bicubic2d_aa.vec(input, output_size, align_corners, scale_factors)",
+                 image<upsample_bicubic2d_aa>);
+  library.define("upsample_linear1d.vec|upsample_trilinear3d.vec(input, output_size, align_corners, scale_factors)",
+                 blended<linear_blend>);
+  library.define("upsample_bicubic2d.vec(input, output_size, align_corners, scale_factors)", blended<cubic_blend>);
 }
 
 }  // namespace taper::ops

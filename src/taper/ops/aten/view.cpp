@@ -1,14 +1,9 @@
 #include <algorithm>
 
-#include "taper/ir/sizes/bindings.h"
-#include "taper/ops/core/movement.h"
-#include "taper/ops/library.h"
+#include "taper/ops/aten/common.h"
 
 namespace taper::ops {
 namespace {
-
-/// More pieces than this would be a damaged file, not a model.
-constexpr int64_t max_pieces = 1 << 20;
 
 /// Replaces a -1 by whatever makes the sizes multiply to `count`.
 Dims resolved(Dims shape, const Dim& count) {
@@ -19,12 +14,6 @@ Dims resolved(Dims shape, const Dim& count) {
 
 Value reshape(Value self, const Dims& shape) { return view({self, resolved(shape, self.numel())}); }
 Value reshape_as(Value self, Value other) { return view({self, other.shape()}); }
-
-/// Gives the axes [first, last) the sizes `middle`.
-Value with_axes(Value self, int64_t first, int64_t last, const Dims& middle) {
-  return view(
-      {self, joined(joined(sub_shape(self.shape(), 0, first), middle), sub_shape(self.shape(), last, self.rank()))});
-}
 
 Value flatten(Value self, int64_t start, int64_t end) {
   if (self.rank() == 0) return view({self, {1}});
@@ -69,13 +58,6 @@ Values split_into(Value self, const Dims& sizes, int64_t dim) {
   return pieces;
 }
 
-/// An export fixes the number of pieces, even of a dynamic size.
-int64_t piece_count(const Dim& count) {
-  const std::optional<int64_t> example = example_value(count);
-  require(example && *example <= max_pieces, "cannot split a tensor into {} pieces", count);
-  return *example;
-}
-
 Values split_evenly(Value self, const Dim& size, int64_t dim) {
   const Dim& total = self.dim(dim);
   const int64_t count = total == 0 ? 1 : std::max<int64_t>(piece_count(ceil_div(total, size)), 1);
@@ -91,6 +73,58 @@ Values unbind(Value self, int64_t dim) {
   Values pieces;
   for (int64_t i = 0, count = piece_count(self.dim(dim)); i < count; ++i) pieces.push_back(select(self, dim, i));
   return pieces;
+}
+
+Value move_axes(Value self, const Ints& from, const Ints& to) {
+  require(from.size() == to.size(), "expected equally many dimensions, got {} and {}", from.size(), to.size());
+  if (self.rank() == 0) return self;
+  const Ints moved = wrap_axes(from, self.rank());
+  Ints axes = axis_range(0, self.rank());
+  std::erase_if(axes, [&](int64_t axis) { return std::binary_search(moved.begin(), moved.end(), axis); });
+  for (const int64_t place : wrap_axes(to, self.rank())) {
+    const auto which =
+        std::find_if(to.begin(), to.end(), [&](int64_t dim) { return wrap_axis(dim, self.rank()) == place; });
+    axes.insert(axes.begin() + place, from[which - to.begin()]);
+  }
+  return permute_axes(self, axes);
+}
+
+Value reverse_axes(Value self) {
+  Ints axes = axis_range(0, self.rank());
+  std::reverse(axes.begin(), axes.end());
+  return permute_axes(self, axes);
+}
+
+/// `cuts` is a number of nearly equal pieces, or the places between pieces.
+Values split_at(Value self, const Argument& cuts, int64_t dim) {
+  if (const auto* sections = cuts.get<Dim>()) {
+    Dims sizes;
+    for (int64_t i = 0, count = piece_count(*sections); i < count; ++i)
+      sizes.push_back(ceil_div(self.dim(dim) - i, count));
+    return split_into(self, sizes, dim);
+  }
+  Values pieces;
+  Dim start = 0;
+  for (const Dim& end : cuts.as<Dims>()) pieces.push_back(part(self, dim, std::exchange(start, end), end));
+  pieces.push_back(part(self, dim, start));
+  return pieces;
+}
+
+template <int64_t axis>
+Values split_axis(Value self, const Argument& cuts) {
+  return split_at(self, cuts, axis == 1 && self.rank() == 1 ? 0 : axis);
+}
+
+Value strided_positions(const Dims& size, const Dims& stride, const std::optional<Dim>& offset) {
+  require(size.size() == stride.size(), "the sizes {} do not go with the strides {}", size, stride);
+  Value positions = scalar(offset.value_or(0), DType::i64);
+  for (size_t axis = 0; axis < size.size(); ++axis)
+    positions = unsqueeze(positions, -1) + arange({size[axis]}) * stride[axis];
+  return positions;
+}
+
+Value strided(Value self, const Dims& size, const Dims& stride, const std::optional<Dim>& offset) {
+  return take_along(flat(self), 0, strided_positions(size, stride, offset));
 }
 
 }  // namespace
@@ -116,6 +150,10 @@ void add_aten_view(Library& library) {
 
   define_view("permute(self, dims)", permute_axes);
   define_view("transpose.int|swapdims(self, dim0, dim1)", transpose);
+  define_view("swapaxes(self, axis0, axis1)", transpose);
+  define_view("movedim.int|movedim.intlist|moveaxis.int|moveaxis.intlist(self, source, destination)", move_axes);
+  define_view("numpy_T|matrix_H(self)", reverse_axes);
+  define_view("mT|mH|adjoint(self)", [](Value self) { return self.rank() == 0 ? self : transpose(self, -2, -1); });
   define_view("t(self)", [](Value self) { return transpose(self, 0, -1); });
 
   define_view("slice.Tensor(self, dim=0, start=None, end=None, step=1)",
@@ -128,6 +166,19 @@ void add_aten_view(Library& library) {
   define_view("split_with_sizes(self, split_sizes, dim=0)", split_into);
   define_view("chunk|unsafe_chunk(self, chunks, dim=0)", chunk);
   define_view("unbind.int(self, dim=0)", unbind);
+  define_view("tensor_split.sections(self, sections, dim=0)", split_at);
+  define_view("tensor_split.indices(self, indices, dim=0)", split_at);
+  define_view("vsplit.int(self, sections)", split_axis<0>);
+  define_view("hsplit.int(self, sections)", split_axis<1>);
+  define_view("dsplit.int(self, sections)", split_axis<2>);
+  define_view("vsplit.array(self, indices)", split_axis<0>);
+  define_view("hsplit.array(self, indices)", split_axis<1>);
+  define_view("dsplit.array(self, indices)", split_axis<2>);
+
+  define_view("diagonal(self, offset=0, dim1=0, dim2=1)", diagonal);
+  define_view("linalg_diagonal(A, offset=0, dim1=-2, dim2=-1)", diagonal);
+  define_view("unfold(self, dimension, size, step)", unfold);
+  library.define("as_strided(self, size, stride, storage_offset=None)", strided, Aliasing::storage);
 }
 
 }  // namespace taper::ops

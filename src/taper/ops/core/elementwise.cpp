@@ -49,11 +49,22 @@ constexpr Op<Unary> sin({"aten.sin", same_float, "aten::sin.out"});
 constexpr Op<Unary> cos({"aten.cos", same_float, "aten::cos.out"});
 constexpr Op<Unary> tan({"aten.tan", same_float, "aten::tan.out"});
 constexpr Op<Unary> erf({"aten.erf", same_float, "aten::erf.out"});
+constexpr Op<Unary> log2({"aten.log2", same_float, "aten::log2.out"});
+constexpr Op<Unary> log10({"aten.log10", same_float, "aten::log10.out"});
+constexpr Op<Unary> asin({"aten.asin", same_float, "aten::asin.out"});
+constexpr Op<Unary> acos({"aten.acos", same_float, "aten::acos.out"});
+constexpr Op<Unary> atan({"aten.atan", same_float, "aten::atan.out"});
+constexpr Op<Unary> sinh({"aten.sinh", same_float, "aten::sinh.out"});
+constexpr Op<Unary> cosh({"aten.cosh", same_float, "aten::cosh.out"});
+constexpr Op<Unary> asinh({"aten.asinh", same_float, "aten::asinh.out"});
+constexpr Op<Unary> acosh({"aten.acosh", same_float, "aten::acosh.out"});
+constexpr Op<Unary> atanh({"aten.atanh", same_float, "aten::atanh.out"});
 
 constexpr Op<Binary> add({"aten.add", infer_binary, "aten::add.out", with_unit_alpha});
 constexpr Op<Binary> sub({"aten.sub", infer_binary, "aten::sub.out", with_unit_alpha});
 constexpr Op<Binary> mul({"aten.mul", infer_binary, "aten::mul.out"});
 constexpr Op<Binary> div({"aten.div", infer_float_binary, "aten::div.out"});
+constexpr Op<Binary> atan2({"aten.atan2", infer_float_binary, "aten::atan2.out"});
 constexpr Op<Binary> pow({"aten.pow", infer_binary, "aten::pow.Tensor_Tensor_out"});
 constexpr Op<Binary> minimum({"aten.minimum", infer_binary, "aten::minimum.out"});
 constexpr Op<Binary> maximum({"aten.maximum", infer_binary, "aten::maximum.out"});
@@ -65,6 +76,8 @@ constexpr Op<Binary> trunc_divide({"aten.trunc_divide", infer_binary, "aten::div
 constexpr Op<Binary> bitwise_and({"aten.bitwise_and", infer_binary, "aten::bitwise_and.Tensor_out"});
 constexpr Op<Binary> bitwise_or({"aten.bitwise_or", infer_binary, "aten::bitwise_or.Tensor_out"});
 constexpr Op<Binary> bitwise_xor({"aten.bitwise_xor", infer_binary, "aten::bitwise_xor.Tensor_out"});
+constexpr Op<Binary> shift_left({"aten.bitwise_left_shift", infer_binary, "aten::bitwise_left_shift.Tensor_out"});
+constexpr Op<Binary> shift_right({"aten.bitwise_right_shift", infer_binary, "aten::bitwise_right_shift.Tensor_out"});
 
 constexpr Op<Binary> eq({"aten.eq", infer_comparison, "aten::eq.Tensor_out"});
 constexpr Op<Binary> ne({"aten.ne", infer_comparison, "aten::ne.Tensor_out"});
@@ -92,6 +105,8 @@ void add_core_elementwise(Library& library) {
   library.add({&exp, &expm1, &log, &log1p, &sqrt, &rsqrt, &reciprocal, &sin, &cos, &tan, &erf});
   library.add({&add, &sub, &mul, &div, &pow, &minimum, &maximum, &remainder, &fmod, &floor_divide, &trunc_divide});
   library.add({&bitwise_and, &bitwise_or, &bitwise_xor, &eq, &ne, &lt, &le, &gt, &ge, &where, &cast});
+  library.add(
+      {&log2, &log10, &asin, &acos, &atan, &sinh, &cosh, &asinh, &acosh, &atanh, &atan2, &shift_left, &shift_right});
 }
 
 }  // namespace taper::ops

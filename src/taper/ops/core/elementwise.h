@@ -11,6 +11,7 @@ struct Unary {
 extern const Op<Unary> neg, abs, sign, floor, ceil, round, trunc, bitwise_not;
 /// Of floats only.
 extern const Op<Unary> exp, expm1, log, log1p, sqrt, rsqrt, reciprocal, sin, cos, tan, erf;
+extern const Op<Unary> log2, log10, asin, acos, atan, sinh, cosh, asinh, acosh, atanh;
 
 /// The operands have one dtype, and broadcast.
 struct Binary {
@@ -19,7 +20,9 @@ struct Binary {
 };
 extern const Op<Binary> add, sub, mul, pow, minimum, maximum, remainder, fmod, floor_divide, trunc_divide;
 /// Of floats only.
-extern const Op<Binary> div;
+extern const Op<Binary> div, atan2;
+/// Of integers only.
+extern const Op<Binary> shift_left, shift_right;
 /// On bools these are the logical operators.
 extern const Op<Binary> bitwise_and, bitwise_or, bitwise_xor;
 /// These give bools.

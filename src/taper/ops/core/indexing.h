@@ -22,6 +22,16 @@ struct Gather {
 };
 extern const Op<Gather> index_select, gather;
 
+/// The inverse of `gather`. `source` has the shape of `index`.
+struct Scatter {
+  Value input;
+  int64_t axis;
+  Value index, source;
+  TAPER_ARGUMENTS(input, axis, index, source)
+};
+/// `scatter` overwrites, and the others combine with what is there.
+extern const Op<Scatter> scatter, scatter_add, scatter_mul, scatter_min, scatter_max;
+
 /// NumPy's advanced indexing, with no masks. An axis with no index is taken whole.
 struct Index {
   Value input;

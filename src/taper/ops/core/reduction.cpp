@@ -29,6 +29,15 @@ Arguments keeping_dims_and_dtype(const Reduce& args) {
   return pack_fields(args.input, args.axes, true, args.input.dtype());
 }
 
+Type infer_any(const Reduce& args) {
+  require(args.input.dtype() == DType::boolean, "expected a bool tensor, got {}", args.input.type());
+  return infer_reduce(args);
+}
+
+Type infer_product(const Scan& args) { return infer_reduce({args.input, {args.axis}}); }
+Type infer_position(const Scan& args) { return {DType::i64, infer_product(args).shape}; }
+Arguments keeping_axis(const Scan& args) { return pack_fields(args.input, args.axis, true); }
+
 }  // namespace
 
 constexpr Op<Reduce> sum({"aten.sum", infer_reduce, "aten::sum.IntList_out", keeping_dims_and_dtype});
@@ -37,6 +46,12 @@ constexpr Op<Reduce> amax({"aten.amax", infer_reduce, "aten::amax.out", keeping_
 constexpr Op<Reduce> amin({"aten.amin", infer_reduce, "aten::amin.out", keeping_dims});
 constexpr Op<Scan> cumsum({"aten.cumsum", infer_scan, "aten::cumsum.out",
                            [](const Scan& args) { return pack_fields(args.input, args.axis, args.input.dtype()); }});
+constexpr Op<Reduce> any({"aten.any", infer_any, "aten::any.dims_out", keeping_dims});
+constexpr Op<Scan> prod({"aten.prod", infer_product, "aten::prod.int_out", [](const Scan& args) {
+                           return pack_fields(args.input, args.axis, true, args.input.dtype());
+                         }});
+constexpr Op<Scan> argmax({"aten.argmax", infer_position, "aten::argmax.out", keeping_axis});
+constexpr Op<Scan> argmin({"aten.argmin", infer_position, "aten::argmin.out", keeping_axis});
 
 Value reduce(const Op<Reduce>& op, Value x, const std::optional<Ints>& axes, bool keep_dims) {
   if (x.rank() == 0) return x;
@@ -45,6 +60,8 @@ Value reduce(const Op<Reduce>& op, Value x, const std::optional<Ints>& axes, boo
   return keep_dims ? reduced : squeeze(reduced, wrapped);
 }
 
-void add_core_reduction(Library& library) { library.add({&sum, &mean, &amax, &amin, &cumsum}); }
+void add_core_reduction(Library& library) {
+  library.add({&sum, &mean, &amax, &amin, &any, &cumsum, &prod, &argmax, &argmin});
+}
 
 }  // namespace taper::ops

@@ -22,6 +22,20 @@ Type infer_nearest(const Resize& args) {
 /// The kernels take a size or scales, never both.
 Argument kernel_size(const Resize& args) { return args.scales ? Argument() : Argument(args.size); }
 
+Arguments antialias_kernel_arguments(const Resize& args) {
+  const auto scale = [&](size_t axis) { return args.scales ? Argument((*args.scales)[axis]) : Argument(); };
+  return pack_fields(args.input, args.size, args.align_corners, scale(0), scale(1));
+}
+
+template <int64_t axes>
+Type infer_grid_sample(const GridSample& args) {
+  require_rank(args.input, axes + 2);
+  require_float(args.input);
+  const Dims places = sub_shape(args.grid.shape(), 1, axes + 1);
+  require_type(args.grid, {args.input.dtype(), joined(joined({args.input.dim(0)}, places), {axes})}, "the grid");
+  return {args.input.dtype(), joined(sub_shape(args.input.shape(), 0, 2), places)};
+}
+
 }  // namespace
 
 constexpr Op<Resize> upsample_bilinear2d({
@@ -39,6 +53,16 @@ constexpr Op<Resize> upsample_nearest2d({
     .kernel_arguments = [](const Resize& args) { return pack_fields(args.input, kernel_size(args), args.scales); },
 });
 
-void add_core_resize(Library& library) { library.add({&upsample_bilinear2d, &upsample_nearest2d}); }
+constexpr Op<Resize> upsample_bilinear2d_aa({"aten.upsample_bilinear2d_aa", infer_resize,
+                                             "aten::_upsample_bilinear2d_aa.out", antialias_kernel_arguments});
+constexpr Op<Resize> upsample_bicubic2d_aa({"aten.upsample_bicubic2d_aa", infer_resize,
+                                            "aten::_upsample_bicubic2d_aa.out", antialias_kernel_arguments});
+constexpr Op<GridSample> grid_sampler_2d({"aten.grid_sampler_2d", infer_grid_sample<2>, "aten::grid_sampler_2d.out"});
+constexpr Op<GridSample> grid_sampler_3d({"aten.grid_sampler_3d", infer_grid_sample<3>, "aten::grid_sampler_3d.out"});
+
+void add_core_resize(Library& library) {
+  library.add({&upsample_bilinear2d, &upsample_nearest2d, &upsample_bilinear2d_aa, &upsample_bicubic2d_aa});
+  library.add({&grid_sampler_2d, &grid_sampler_3d});
+}
 
 }  // namespace taper::ops

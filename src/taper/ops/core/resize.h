@@ -15,4 +15,17 @@ struct Resize {
 };
 extern const Op<Resize> upsample_bilinear2d, upsample_nearest2d;
 
+/// With antialiasing.
+extern const Op<Resize> upsample_bilinear2d_aa, upsample_bicubic2d_aa;
+
+/// input [N, C, ...] with two or three spatial axes; grid [N, ..., one coordinate for each]. The modes have PyTorch's
+/// numbers: bilinear, nearest, bicubic; and zeros, border, reflection.
+struct GridSample {
+  Value input, grid;
+  int64_t interpolation, padding;
+  bool align_corners;
+  TAPER_ARGUMENTS(input, grid, interpolation, padding, align_corners)
+};
+extern const Op<GridSample> grid_sampler_2d, grid_sampler_3d;
+
 }  // namespace taper::ops
