@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <vector>
 
+#include "taper/ops/reference.h"
 #include "taper/options/reference.h"
 #include "taper/support/text.h"
 
@@ -18,6 +19,11 @@ void options_command(const Invocation& invocation) {
   print(invocation.options().json ? options::json_schema() : options::reference_page(takers));
 }
 
+void operators_command(const Invocation& invocation) {
+  invocation.operands(0);
+  print(invocation.options().json ? ops::reference_json() : ops::reference_page());
+}
+
 // clang-format off
 constexpr Command table[] = {
     {"compile", "MODEL.pt2 | NAME=MODEL.pt2...", "Compile an archive, or several as named methods, into a .pte program.",
@@ -30,6 +36,8 @@ constexpr Command table[] = {
      {Group::showing}, show_command},
     {"doctor", "", "Say which targets work on this machine.",
      {}, doctor_command},
+    {"operators", "", "List the supported operators.",
+     {Group::json}, operators_command},
     {"options", "", "Print the reference of all options, or with --json the schema of a configuration file.",
      {Group::json}, options_command},
 };

@@ -23,7 +23,7 @@ void add_spellings(std::set<std::string>& names, const std::string& op) {
 
 std::set<std::string> all_operators() {
   std::set<std::string> names;
-  for (const auto& [name, op] : ops::Library::get().aten_operators()) add_spellings(names, name);
+  for (const auto& [name, op] : ops::Library::get().aten_operators(ops::Domain::real)) add_spellings(names, name);
   return names;
 }
 

@@ -5,6 +5,7 @@
 #include "taper/formats/pt2/archive.h"
 #include "taper/import/layout.h"
 #include "taper/import/spelling.h"
+#include "taper/ops/complex.h"
 #include "taper/ops/core/elementwise.h"
 
 namespace taper::import {
@@ -30,7 +31,16 @@ std::optional<DType> factory_dtype(const Scope& scope, const ExportedNode& node)
   return pt2::dtype_numbered(scope.graph().tensor(node.outputs.front().name).dtype);
 }
 
-ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const ops::AtenOperator& op) {
+/// Promotes the real tensors in an argument.
+void make_complex(const Scope& scope, const ExportedArgument& given, ir::Argument& argument) {
+  const ExportedArguments items = flattened({given});
+  for (size_t i = 0; i < argument.values().size(); ++i) {
+    ir::Value& value = argument.values()[i];
+    if (items[i].kind == Kind::tensor && !scope.is_complex(items[i])) value = ops::to_complex(value);
+  }
+}
+
+ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const ops::AtenOperator& op, bool complex) {
   std::vector<ops::AtenOperator::Parameter> parameters = op.parameters();
   // An in-place form calls its first parameter `self`, whatever the functional one does.
   if (!parameters.empty() && !node.input_names.empty() && node.input_names.front() == "self" &&
@@ -48,6 +58,8 @@ ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const ops::
     const ExportedArgument* given = find_input(node, name);
     require(given != nullptr || default_value, "the argument '{}' is missing", name);
     arguments.push_back(given != nullptr ? scope.argument(*given) : *default_value);
+    if (complex && given != nullptr && (name == "self" || name == "other" || name == "tensors"))
+      make_complex(scope, *given, arguments.back());
     if (name == "dtype" && arguments.back().is_none()) arguments.back() = factory_dtype(scope, node);
   }
   return arguments;
@@ -64,14 +76,17 @@ bool gives_views(const Scope& scope, const ExportedNode& node, Aliasing aliasing
 }  // namespace
 
 Variables import_call(Scope& scope, const ExportedNode& node) {
-  const std::optional<Spelling> spelling = find_spelling(node.target);
-  require(spelling, "the operator is not supported");
+  const bool complex =
+      std::any_of(node.inputs.begin(), node.inputs.end(), [&](const auto& input) { return scope.is_complex(input); });
+  const std::optional<Spelling> spelling =
+      find_spelling(node.target, complex ? ops::Domain::complex : ops::Domain::real);
+  require(spelling, "the operator is not supported for {} tensors", complex ? "complex" : "real");
   const ops::AtenOperator& op = *spelling->op;
   if (op.aliasing() == Aliasing::storage && !node.inputs.empty()) {
     require(is_row_major(scope.graph().tensor(node.inputs.front().name)),
             "this addresses the storage of a tensor that is not contiguous; call .contiguous() on it first");
   }
-  const auto arguments = std::make_shared<const ir::Arguments>(bind_arguments(scope, node, op));
+  const auto arguments = std::make_shared<const ir::Arguments>(bind_arguments(scope, node, op, complex));
   const ir::Values values = op.expand(*arguments);
 
   if (spelling->in_place) {
@@ -87,7 +102,7 @@ Variables import_call(Scope& scope, const ExportedNode& node) {
   const bool views = gives_views(scope, node, spelling->aliasing);
   for (size_t i = 0; i < values.size(); ++i) {
     if (!views) {
-      results.push_back(std::make_shared<Variable>(values[i]));
+      results.push_back(values[i] ? std::make_shared<Variable>(values[i]) : nullptr);
       continue;
     }
     const Variable::Replay replay = [&op, arguments, i](ir::Value parent) {

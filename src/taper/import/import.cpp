@@ -121,6 +121,7 @@ class MethodImporter {
       const ExportedArgument& output = program_.graph.outputs[i];
       if (output.kind == Kind::literal && output.literal.is_none()) continue;
       if (program_.output_roles[i].kind == "user_output") {
+        require(!scope_.is_complex(output), "the output {} is complex; return torch.view_as_real() of it", output.name);
         outputs.push_back(scope_.tensor(output));
       } else {
         declared_writes.emplace_back(mutation_target(program_.output_roles[i]), scope_.tensor(output));

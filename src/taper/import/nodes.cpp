@@ -25,7 +25,8 @@ ir::SourceNode source_of(const ExportedNode& node, size_t index) {
 
 void find_unknown(const ExportedGraph& graph, UnknownOperators& unknown) {
   for (const ExportedNode& node : graph.nodes) {
-    if (!is_size_arithmetic(node) && find_higher_order(node.target) == nullptr && !find_spelling(node.target)) {
+    if (!is_size_arithmetic(node) && find_higher_order(node.target) == nullptr &&
+        !find_spelling(node.target, ops::Domain::real) && !find_spelling(node.target, ops::Domain::complex)) {
       unknown[node.target].push_back(&node);
     }
     for (const ExportedArgument& input : node.inputs) {
@@ -45,6 +46,11 @@ void import_node(Scope& scope, const ExportedNode& node, const ir::SourceNode& s
   require(results.size() == outputs.size(), "the archive records {} results, but Taper gives {}", outputs.size(),
           results.size());
   for (uint32_t i = 0; i < results.size(); ++i) {
+    if (!results[i]) {
+      const auto unavailable = [i, &source]() -> ir::Value { refuse("result {} of {} is not supported", i, source); };
+      scope.bind(outputs[i], std::make_shared<Variable>(unavailable));
+      continue;
+    }
     const ir::Value value = results[i]->read();
     scope.check_type(outputs[i], value);
     scope.bind(outputs[i], results[i]);

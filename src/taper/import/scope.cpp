@@ -7,7 +7,22 @@
 
 namespace taper::import {
 
+namespace {
+
 using Kind = ExportedArgument::Kind;
+
+/// A complex tensor gains the axis of its pairs.
+ExportedTensor as_real(ExportedTensor tensor) {
+  if (pt2::complex_part_dtype(tensor.dtype)) tensor.sizes.push_back({.example = 2});
+  return tensor;
+}
+
+DType value_dtype(const ExportedTensor& tensor) {
+  const std::optional<DType> part = pt2::complex_part_dtype(tensor.dtype);
+  return part ? *part : pt2::dtype_numbered(tensor.dtype);
+}
+
+}  // namespace
 
 ir::Argument Scope::number_list(const ExportedArguments& items) {
   ir::Arguments numbers;
@@ -50,6 +65,11 @@ VariablePtr Scope::variable(const ExportedArgument& exported) {
   return found->second;
 }
 
+bool Scope::is_complex(const ExportedArgument& exported) const {
+  if (exported.kind == Kind::tensor) return pt2::complex_part_dtype(graph_.tensor(exported.name).dtype).has_value();
+  return std::any_of(exported.items.begin(), exported.items.end(), [&](const auto& item) { return is_complex(item); });
+}
+
 void Scope::bind(const ExportedArgument& name, const VariablePtr& variable) {
   if (name.kind == Kind::tensor) variables_[name.name] = variable;
   if (name.kind == Kind::number) numbers_.define(graph_.number(name.name), variable->read());
@@ -57,9 +77,9 @@ void Scope::bind(const ExportedArgument& name, const VariablePtr& variable) {
 
 void Scope::check_type(const ExportedArgument& name, ir::Value value) {
   if (name.kind != Kind::tensor) return;
-  const ExportedTensor& recorded = graph_.tensor(name.name);
+  const ExportedTensor recorded = as_real(graph_.tensor(name.name));
   require(recorded.dense, "sparse tensors are not supported");
-  const DType dtype = pt2::dtype_numbered(recorded.dtype);
+  const DType dtype = value_dtype(recorded);
   bool same = dtype == value.dtype() && recorded.sizes.size() == value.shape().size();
   for (size_t axis = 0; same && axis < recorded.sizes.size(); ++axis) {
     same = numbers_.unify(recorded.sizes[axis], value.shape()[axis]);
@@ -75,8 +95,8 @@ void Scope::check_type(const ExportedArgument& name, ir::Value value) {
 
 std::optional<ir::Type> Scope::recorded_type(const ExportedArgument& name) const {
   if (name.kind != Kind::tensor) return std::nullopt;
-  const ExportedTensor& recorded = graph_.tensor(name.name);
-  ir::Type type{pt2::dtype_numbered(recorded.dtype)};
+  const ExportedTensor recorded = as_real(graph_.tensor(name.name));
+  ir::Type type{value_dtype(recorded)};
   for (const ExportedNumber& size : recorded.sizes) {
     const std::optional<ir::Dim> dim = numbers_.find_size(size);
     if (!dim) return std::nullopt;

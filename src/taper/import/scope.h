@@ -33,6 +33,9 @@ class Scope {
   /// The variable that the argument names, or else a new one.
   VariablePtr variable(const ExportedArgument& exported);
 
+  /// Whether it is a complex tensor, or a list with one. Its value is then pairs: see ops/complex.h.
+  bool is_complex(const ExportedArgument& exported) const;
+
   /// Gives a tensor's or a number's name its meaning.
   void bind(const ExportedArgument& name, const VariablePtr& variable);
   /// Refuses a value whose type is not the one that the archive records for that name.

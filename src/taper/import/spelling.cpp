@@ -15,9 +15,9 @@ std::optional<std::string> functional_name(std::string name) {
 
 }  // namespace
 
-std::optional<Spelling> find_spelling(const std::string& target) {
+std::optional<Spelling> find_spelling(const std::string& target, ops::Domain domain) {
   const ops::Library& library = ops::Library::get();
-  if (const auto* op = library.find_aten(target)) return Spelling{op, op->aliasing()};
+  if (const auto* op = library.find_aten(target, domain)) return Spelling{op, op->aliasing()};
 
   const size_t dot = std::min(target.rfind('.'), target.size());
   const std::string name = target.substr(0, dot);
@@ -26,13 +26,13 @@ std::optional<Spelling> find_spelling(const std::string& target) {
     // The in-place overloads are not always named as the functional ones are.
     for (const std::string& candidate :
          {overload, std::string(".default"), overload + "_Tensor", std::string(".int")}) {
-      const auto* op = library.find_aten(*functional + candidate);
+      const auto* op = library.find_aten(*functional + candidate, domain);
       // `squeeze_` and its kind change only the shape, and later nodes use the result's name.
       if (op != nullptr) return Spelling{op, op->aliasing(), op->aliasing() == Aliasing::none};
     }
   }
   if (constexpr std::string_view suffix = "_copy"; name.ends_with(suffix)) {
-    const auto* op = library.find_aten(name.substr(0, name.size() - suffix.size()) + overload);
+    const auto* op = library.find_aten(name.substr(0, name.size() - suffix.size()) + overload, domain);
     if (op != nullptr && op->aliasing() != Aliasing::none) return Spelling{op, Aliasing::none};
   }
   return std::nullopt;

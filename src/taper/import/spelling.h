@@ -16,6 +16,6 @@ struct Spelling {
 };
 
 /// Also finds the forms that the library derives: `add_` from `add`, and `view_copy` from `view`.
-std::optional<Spelling> find_spelling(const std::string& target);
+std::optional<Spelling> find_spelling(const std::string& target, ops::Domain domain);
 
 }  // namespace taper::import

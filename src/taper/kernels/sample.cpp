@@ -193,7 +193,7 @@ size_t nms_scratch(EValue::List args) { return longest_axis(args, 1) * sizeof(in
 
 constexpr Kernel table[] = {
     {"aten::grid_sampler_2d.out", run<grid_sample>},
-    {"aten::grid_sampler_3d.out", run<grid_sample>},
+    {"taper::grid_sampler_3d.out", run<grid_sample>},
     {"taper::nms.out", run<nms>, nms_scratch},
     {"taper::roi_align.out", run<roi_align>},
 };

@@ -136,8 +136,8 @@ constexpr Kernel table[] = {
     {"aten::bucketize.Tensor_out", run<bucketize>},
     {"aten::cummin.out", run<cummin>},
     {"aten::cumsum.out", run<cumsum>},
-    {"aten::sort.values", run<sort>, topk_scratch},
     {"aten::topk.values", run<topk>, topk_scratch},
+    {"taper::sort.out", run<sort>, topk_scratch},
 };
 
 }  // namespace

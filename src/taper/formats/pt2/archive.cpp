@@ -55,6 +55,11 @@ DType dtype_numbered(int64_t number) {
   refuse("the dtype number {} is unknown; the archive is damaged, or from a newer torch", number);
 }
 
+std::optional<DType> complex_part_dtype(int64_t number) {
+  // The three complex dtypes follow the dtypes of their parts, in the same order.
+  return number >= 9 && number <= 11 ? std::optional(dtype_numbered(number - 3)) : std::nullopt;
+}
+
 struct Archive::Contents {
   Contents(const SharedBytes& file, std::string file_path)
       : path(std::move(file_path)), zip(file), root(zip.folder_with("archive_format").value_or("")) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +16,10 @@ namespace taper::pt2 {
 /// The dtype with this number in a .pt2 file. Throws an Error that names any that Taper lacks, such as complex64.
 DType dtype_numbered(int64_t number);
 
-/// What an archive says about a parameter, a buffer or a constant.
+/// The dtype of the real and the imaginary part, if this is the number of a complex dtype.
+std::optional<DType> complex_part_dtype(int64_t number);
+
+/// What an archive says about a parameter, a buffer or a constant. A complex one has a last axis for its two parts.
 struct TensorInfo : TensorLayout {
   std::string name;  ///< The qualified name, as in the graph's signature.
   /// The zip entry with the elements. Tied or overlapping tensors, and only those, have the same one.

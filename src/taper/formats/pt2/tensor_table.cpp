@@ -19,14 +19,30 @@ Shape read_sizes(simdjson::dom::array list) {
   return sizes;
 }
 
+/// A complex tensor's layout in units of its parts.
+TensorLayout as_pairs(TensorLayout layout) {
+  const auto doubled = [](int64_t count) {
+    require(count >= 0 && count <= INT64_MAX / 2, "its stride or offset {} is out of range", count);
+    return 2 * count;
+  };
+  require(layout.shape.rank() < max_rank && layout.strides.rank() < max_rank, "it has too many dimensions");
+  for (int axis = 0; axis < layout.strides.rank(); ++axis) layout.strides[axis] = doubled(layout.strides[axis]);
+  layout.offset = doubled(layout.offset);
+  layout.shape.push_back(2);
+  layout.strides.push_back(1);
+  return layout;
+}
+
 TensorLayout read_layout(element row) {
   require(!static_cast<bool>(row["use_pickle"]),
           "it is a pickled Python object, such as a tensor subclass from torchao's `quantize_`; "
           "export the model with plain tensors");
   const element meta = row["tensor_meta"];
   require(static_cast<int64_t>(meta["layout"]) == strided_layout, "it is sparse; call `to_dense()` before the export");
-  return {dtype_numbered(meta["dtype"]), read_sizes(meta["sizes"]), read_sizes(meta["strides"]),
-          meta["storage_offset"]["as_int"]};
+  const std::optional<DType> part = complex_part_dtype(meta["dtype"]);
+  const TensorLayout layout{part ? *part : dtype_numbered(meta["dtype"]), read_sizes(meta["sizes"]),
+                            read_sizes(meta["strides"]), meta["storage_offset"]["as_int"]};
+  return part ? as_pairs(layout) : layout;
 }
 
 }  // namespace

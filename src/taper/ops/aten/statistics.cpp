@@ -11,8 +11,12 @@ namespace {
 Values moments(Value self, const Axes& dim, const MaybeOperand& correction, bool keepdim) {
   const Value x = to_compute(self);
   const Value centered = x - reduce(mean, x, dim, true);
-  const Value freedom = promoted(maximum, scalar(reduced_count(x, dim), x.dtype()) - correction.value_or(1), 0);
-  return {reduce(sum, centered * centered, dim, keepdim) / freedom, reduce(mean, self, dim, keepdim)};
+  Value variance = reduce(mean, centered * centered, dim, keepdim);
+  if (const Operand lost = correction.value_or(1); lost.known() != 0) {
+    const Value count = scalar(reduced_count(x, dim), x.dtype());
+    variance = variance * (count / promoted(maximum, count - lost, 0));
+  }
+  return {variance, reduce(mean, self, dim, keepdim)};
 }
 
 template <bool deviation, bool with_mean>

@@ -58,7 +58,7 @@ constexpr Op<Resize> upsample_bilinear2d_aa({"aten.upsample_bilinear2d_aa", infe
 constexpr Op<Resize> upsample_bicubic2d_aa({"aten.upsample_bicubic2d_aa", infer_resize,
                                             "aten::_upsample_bicubic2d_aa.out", antialias_kernel_arguments});
 constexpr Op<GridSample> grid_sampler_2d({"aten.grid_sampler_2d", infer_grid_sample<2>, "aten::grid_sampler_2d.out"});
-constexpr Op<GridSample> grid_sampler_3d({"aten.grid_sampler_3d", infer_grid_sample<3>, "aten::grid_sampler_3d.out"});
+constexpr Op<GridSample> grid_sampler_3d({"aten.grid_sampler_3d", infer_grid_sample<3>, "taper::grid_sampler_3d.out"});
 
 void add_core_resize(Library& library) {
   library.add({&upsample_bilinear2d, &upsample_nearest2d, &upsample_bilinear2d_aa, &upsample_bicubic2d_aa});

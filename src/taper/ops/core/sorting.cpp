@@ -45,7 +45,7 @@ constexpr Op<TopK, Values> topk({
 });
 
 constexpr Op<Sort, Values> sort(
-    {.name = "aten.sort", .infer = infer_sort, .kernel = "aten::sort.values", .decompose = decompose_sort});
+    {.name = "aten.sort", .infer = infer_sort, .kernel = "taper::sort.out", .decompose = decompose_sort});
 
 void add_core_sorting(Library& library) { library.add({&topk, &sort}); }
 
