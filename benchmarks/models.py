@@ -106,9 +106,9 @@ MODELS: dict[str, Callable[[], Case]] = {
 CHAINS: dict[str, Callable[[], Case]] = {f"chain_{nodes}": partial(chain, nodes) for nodes in (1000, 10000)}
 
 
-def export(folder: ModelFolder) -> None:
+def export(folder: ModelFolder, build: Callable[[], Case]) -> None:
     torch.manual_seed(0)
-    model, inputs = (MODELS | CHAINS)[folder.name]()
+    model, inputs = build()
     model.eval()
     folder.path.mkdir(parents=True, exist_ok=True)
     with torch.no_grad():
@@ -122,4 +122,4 @@ def export(folder: ModelFolder) -> None:
 
 
 if __name__ == "__main__":
-    export(ModelFolder(Path(sys.argv[1])))
+    export(ModelFolder(Path(sys.argv[1])), (MODELS | CHAINS)[Path(sys.argv[1]).name])

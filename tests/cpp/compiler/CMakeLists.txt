@@ -1,0 +1,1 @@
+taper_test(compiler USES ir ops passes partition reference)

@@ -1,0 +1,37 @@
+"""From tests/python: python -m random_graphs --count 20000"""
+
+import argparse
+import sys
+import warnings
+
+import torch
+
+from helpers import TARGETS
+from random_graphs.compare import RUNS, Setup, failures
+from random_graphs.generator import generate
+
+BATCH = 25
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m random_graphs")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--targets", nargs="+", default=TARGETS)
+    parser.add_argument("--decompose", action="store_true", help="save the archives after run_decompositions()")
+    parser.add_argument("--dynamic", action="store_true", help="make every size dynamic; needs --targets cpu")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    setup = Setup(tuple(run for run in RUNS if run[0] in args.targets), args.decompose, args.dynamic)
+    failed, end = 0, args.first + args.count
+    for first in range(args.first, end, BATCH):
+        for failure in failures([generate(seed) for seed in range(first, min(first + BATCH, end))], setup):
+            failed += 1
+            print(failure, end="\n\n", flush=True)
+    print(f"{args.count - failed} passed, {failed} failed")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

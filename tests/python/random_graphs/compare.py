@@ -1,0 +1,71 @@
+"""Runs graphs on the targets, and shrinks a failure to the smallest graph that still shows it."""
+
+import tempfile
+from dataclasses import dataclass
+
+import torch
+
+import helpers
+from random_graphs.graph import Batch
+
+RUNS = (("cpu", "taper"), ("portable", "taper"), ("xnnpack", "taper"), ("portable", "executorch"), ("xnnpack", "executorch"))
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How graphs are exported, and the (target, runtime) pairs that run them."""
+
+    runs: tuple = RUNS
+    decompose: bool = False
+    dynamic: bool = False
+
+
+def disagreement(actual, single, double):
+    """float64 gives the truth, and the error of PyTorch's own float32 shows how much this graph amplifies rounding."""
+    if (actual.shape, actual.dtype) != (single.shape, single.dtype):
+        return f"expected {single.dtype}{list(single.shape)}, got {actual.dtype}{list(actual.shape)}"
+    allowed = 1e-4 * max(double.abs().max(), 1) + 20 * (single - double).abs().max()
+    error = (actual - double).abs().max()
+    return None if error <= allowed else f"off by {error:.3g}, where {allowed:.3g} is allowed"
+
+
+def first_failure(graphs, setup):
+    """The setup narrowed to the run that fails, and what went wrong; or None."""
+    batch = Batch(graphs)
+    sizes = [[torch.export.Dim.AUTO] * tensor.dim() or None for tensor in batch.inputs()]
+    expected = [pair for graph in graphs for pair in zip(graph.eager(), graph.eager(torch.float64), strict=True)]
+    with tempfile.TemporaryDirectory() as folder:
+        shapes = (tuple(sizes),) if setup.dynamic else None
+        model = helpers.export(folder, batch, batch.inputs(), dynamic_shapes=shapes, decompose=setup.decompose)
+        programs = {}
+        for target, runtime in setup.runs:
+            narrowed = Setup(((target, runtime),), setup.decompose, setup.dynamic)
+            try:
+                if target not in programs:
+                    programs[target] = model.compile("--no-verify", target=target)
+                outputs = programs[target].run(runtime=runtime)
+            except (AssertionError, RuntimeError) as error:
+                return narrowed, str(error)[-600:]
+            for actual, (single, double) in zip(outputs, expected, strict=True):
+                if problem := disagreement(actual, single, double):
+                    return narrowed, problem
+    return None
+
+
+def shrunk(graph, setup, problem):
+    for candidate in graph.smaller():
+        if candidate.inputs and (failure := first_failure([candidate], setup)):
+            return shrunk(candidate, *failure)
+    return f"{setup}: {problem}\n{graph}"
+
+
+def failures(graphs, setup):
+    """A description of each graph that fails."""
+    failure = first_failure(graphs, setup)
+    if not failure:
+        return []
+    if len(graphs) == 1:
+        return [shrunk(graphs[0], *failure)]
+    half = len(graphs) // 2
+    found = failures(graphs[:half], setup) + failures(graphs[half:], setup)
+    return found or [f"{failure[0]}: {failure[1]}\nonly with the seeds {[graph.seed for graph in graphs]} together"]
