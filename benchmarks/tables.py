@@ -8,10 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import commands
+from benchmarks.architectures import ARCHITECTURES
 from benchmarks.commands import Cost, peer_file, taper_file, time_in_peer, time_in_taper
 from benchmarks.folder import ModelFolder
 from benchmarks.models import CHAINS
 from benchmarks.peers import PEERS
+from benchmarks.sweep import try_architecture
 
 Timer = Callable[[int], float]
 """Gives the milliseconds of one call on a number of threads."""
@@ -133,6 +135,18 @@ def scaling(plan: Plan) -> Iterator[str]:
         yield row(target, f"{small:.3f}", f"{large:.3f}", f"{large / small:.1f}")
 
 
+def architectures(plan: Plan) -> Iterator[str]:
+    explanation = (
+        "Models that no kernel was tuned on, with random weights, on one thread. The error is the relative L2 distance "
+        "from eager PyTorch. The last column is the share of the time on plain kernels, from `taper profile`."
+    )
+    yield heading("Architectures", explanation, "Model", "Kind", "Error", "Partitions", "ms", "Outside the engine")
+    for name, (kind, _) in ARCHITECTURES.items():
+        found = try_architecture(name, plan.cache / "architectures")
+        times = f"{found.milliseconds:.1f}", f"{found.share_outside_engine:.1%}"
+        yield row(name, kind, f"{found.error:.0e}", found.partitions, *times)
+
+
 TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {
     "latency": latency,
     "stock-runtime": stock_runtime,
@@ -140,4 +154,5 @@ TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {
     "compile-time": compile_time,
     "compile-memory": compile_memory,
     "scaling": scaling,
+    "architectures": architectures,
 }
