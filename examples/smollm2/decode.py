@@ -25,7 +25,7 @@ class NextToken(nn.Module):
 
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
-        model.generation_config.cache_implementation = "static"
+        model.generation_config.update(use_cache=True, cache_implementation="static")
         self.cached = TorchExportableModuleWithStaticCache(model, batch_size=1, max_cache_len=CACHE_LENGTH)
 
     def forward(self, tokens: Tensor, position: Tensor) -> Tensor:
