@@ -37,7 +37,9 @@ def export(model: nn.Module, folder: Path) -> None:
     any_length = ({1: torch.export.Dim("length", min=1, max=CACHE_LENGTH - 1)}, None)
     for method, length, shapes in (("prefill", 4, any_length), ("decode", 1, None)):
         inputs = (torch.ones(1, length, dtype=torch.int64), torch.tensor(0))
-        torch.export.save(torch.export.export(step, inputs, dynamic_shapes=shapes), folder / f"{method}.pt2")
+        program = torch.export.export(step, inputs, dynamic_shapes=shapes)
+        step.cached.static_cache.reset()  # Tracing moves the cache's counter, and the methods must start alike.
+        torch.export.save(program, folder / f"{method}.pt2")
 
 
 def main() -> int:

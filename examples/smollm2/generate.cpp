@@ -16,7 +16,8 @@ using taper::DType;
 using taper::HostTensor;
 
 /// Feeds the tokens that start at `position`, and gives the likeliest next one.
-int64_t next_token(taper::session::Session& session, const char* method, std::span<const int64_t> tokens, int64_t position) {
+int64_t next_token(taper::session::Session& session, const char* method, std::span<const int64_t> tokens,
+                   int64_t position) {
   const HostTensor inputs[] = {HostTensor::from_values(DType::i64, {1, std::ssize(tokens)}, tokens),
                                HostTensor::from_values<int64_t>(DType::i64, {}, {&position, 1})};
   const HostTensor& logits = session.call_borrowed(inputs, method).outputs.front();

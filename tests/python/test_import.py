@@ -143,3 +143,12 @@ def test_a_recorded_shape_that_differs_is_refused(tmp_path):
         for name, contents in entries.items():
             archive.writestr(name, contents.replace(b'{"as_int": 21}', b'{"as_int": 22}'))
     assert "records 'repeat' as float32[22], but Taper infers float32[21]" in model.refusal()
+
+
+def test_a_slice_of_a_size_that_may_be_zero_broadcasts(tmp_path):
+    def centered(x, y):
+        return x - x[:1], x[-1:] * y
+
+    sizes = [{0: torch.export.Dim("rows")}, {0: torch.export.Dim("other", max=9)}]
+    others = [[torch.randn(rows, 3), torch.randn(2, 3)] for rows in (1, 7)]
+    check(tmp_path, centered, [torch.randn(4, 3), torch.randn(5, 3)], dynamic_shapes=sizes, more_inputs=others)

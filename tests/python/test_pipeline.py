@@ -110,3 +110,10 @@ def test_minimum_partition_size_and_artifacts(network, tmp_path):
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_same_input_gives_the_same_bytes(network, target):
     assert network.compile(target=target).path.read_bytes() == network.compile(target=target).path.read_bytes()
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_products_run_on_the_engine(tmp_path, dtype):
+    layers = nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.Flatten(), nn.Linear(64, 5)).to(dtype)
+    program = check(tmp_path, layers, [torch.randn(1, 3, 6, 6, dtype=dtype)])
+    assert {"conv2d", "linear"} <= {node for partition in program.report["partitions"] for node in partition["nodes"]}

@@ -2,6 +2,7 @@
 
 #include "taper/backends/cpu/backend.h"
 #include "taper/compiler/compiler.h"
+#include "taper/passes/general.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
 
@@ -14,7 +15,10 @@ struct NamedTarget {
 };
 
 constexpr NamedTarget targets[] = {
-    {"cpu", [](const Options&) { return Target{{std::make_shared<backends::CpuBackend>()}}; }},
+    {"cpu",
+     [](const Options&) {
+       return Target{{std::make_shared<backends::CpuBackend>()}, {passes::widen_half()}};
+     }},
     {"portable", [](const Options&) { return Target{.stock_runtime = true}; }},
 };
 

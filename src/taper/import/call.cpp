@@ -5,8 +5,10 @@
 #include "taper/formats/pt2/archive.h"
 #include "taper/import/layout.h"
 #include "taper/import/spelling.h"
+#include "taper/ir/sizes/bindings.h"
 #include "taper/ops/complex.h"
 #include "taper/ops/core/elementwise.h"
+#include "taper/ops/core/movement.h"
 
 namespace taper::import {
 namespace {
@@ -73,6 +75,19 @@ bool gives_views(const Scope& scope, const ExportedNode& node, Aliasing aliasing
   return walk_alike(scope.graph().tensor(node.inputs.front().name), scope.graph().tensor(node.outputs.front().name));
 }
 
+/// PyTorch traces as if no dynamic size were 0 or 1, so to it `x[:1]` has size 1, where Taper infers min(s, 1). Only a
+/// size that is plainly 1 broadcasts, so a view makes it plain. The view fails at run time if the size is not 1.
+ir::Value with_recorded_ones(const Scope& scope, const ExportedArgument& output, ir::Value value) {
+  if (output.kind != Kind::tensor || is_static(value.shape())) return value;
+  const std::vector<ExportedNumber>& recorded = scope.graph().tensor(output.name).sizes;
+  ir::Dims shape = value.shape();
+  for (size_t axis = 0; axis < std::min(shape.size(), recorded.size()); ++axis) {
+    if (recorded[axis].expression.empty() && recorded[axis].example == 1 && example_value(shape[axis]) == 1)
+      shape[axis] = 1;
+  }
+  return ops::view({value, shape});
+}
+
 }  // namespace
 
 Variables import_call(Scope& scope, const ExportedNode& node) {
@@ -87,7 +102,11 @@ Variables import_call(Scope& scope, const ExportedNode& node) {
             "this addresses the storage of a tensor that is not contiguous; call .contiguous() on it first");
   }
   const auto arguments = std::make_shared<const ir::Arguments>(bind_arguments(scope, node, op, complex));
-  const ir::Values values = op.expand(*arguments);
+  ir::Values values = op.expand(*arguments);
+  const ExportedArguments outputs = flattened(node.outputs);
+  for (size_t i = 0; i < std::min(values.size(), outputs.size()); ++i) {
+    values[i] = with_recorded_ones(scope, outputs[i], values[i]);
+  }
 
   if (spelling->in_place) {
     require(values.size() == 1 && !node.inputs.empty(), "the in-place form of this operator is not supported");

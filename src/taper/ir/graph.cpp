@@ -129,12 +129,13 @@ const Node& Graph::draft_copy(const Node& original, Arguments arguments) {
 
 void Graph::insert(const Node& draft, const Node& before) {
   Node& node = owned(draft);
-  for (const SymbolPtr& symbol : node.symbols()) {
-    const auto definer = storage_->size_definers.find(symbol.get());
-    if (definer != storage_->size_definers.end()) node.size_definers_.push_back(definer->second);
-  }
   if (node.op().traits().defines_size) {
     storage_->size_definers[node.arguments_.back().as<Dim>().as_symbol().get()] = node.result();
+  }
+  for (const SymbolPtr& symbol : node.symbols()) {
+    const auto definer = storage_->size_definers.find(symbol.get());
+    if (definer == storage_->size_definers.end() || definer->second.producer() == &node) continue;
+    node.size_definers_.push_back(definer->second);
   }
   register_uses(node);
   link(node, owned(before));

@@ -18,6 +18,8 @@ Pass recognize_activations();
 Pass recognize_attention();
 Pass simplify_attention();
 Pass fold_batch_norm();
+/// An edge pass, for back ends that compute in float32 only.
+Pass widen_half();
 
 /// The passes that tidy a graph and never undo a decomposition.
 std::vector<Pass> cleanup_passes();
