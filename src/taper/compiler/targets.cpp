@@ -1,6 +1,7 @@
 #include "taper/compiler/targets.h"
 
 #include "taper/backends/cpu/backend.h"
+#include "taper/backends/xnnpack/compile/backend.h"
 #include "taper/compiler/compiler.h"
 #include "taper/passes/general.h"
 #include "taper/support/error.h"
@@ -20,6 +21,10 @@ constexpr NamedTarget targets[] = {
        return Target{{std::make_shared<backends::CpuBackend>()}, {passes::widen_half()}};
      }},
     {"portable", [](const Options&) { return Target{.stock_runtime = true}; }},
+    {"xnnpack",
+     [](const Options&) {
+       return Target{.backends = {std::make_shared<backends::XnnpackBackend>()}, .stock_runtime = true};
+     }},
 };
 
 constexpr std::string_view planned_families[] = {"tosa", "ethos-u", "vgf", "neutron", "qnn", "tensorrt"};

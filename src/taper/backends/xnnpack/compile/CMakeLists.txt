@@ -1,0 +1,1 @@
+taper_library(xnnpack_compile USES ops PRIVATE taper_xnnpack_format)

@@ -1,0 +1,154 @@
+#include "taper/backends/xnnpack/compile/translation.h"
+
+#include <algorithm>
+
+#include "taper/ops/core/movement.h"
+#include "taper/ops/core/quantization.h"
+
+namespace taper::backends::xnnpack {
+namespace {
+
+using Rules = std::unordered_map<const ir::Operator*, Rule::second_type>;
+
+Rules all_rules() {
+  Rules rules;
+  for (const auto& family : {arithmetic_rules(), image_rules(), movement_rules(), quantization_rules()})
+    rules.insert(family.begin(), family.end());
+  return rules;
+}
+
+ir::Dim leading_product(const ir::Dims& shape, int64_t axes) { return ir::product(std::span(shape).first(axes)); }
+
+/// The order in which the memory of a tensor of shape `from` is a tensor of shape `to`, if there is one.
+std::optional<Order> order_of_view(const ir::Dims& from, Order order, const ir::Dims& to) {
+  // Both shapes are cut wherever the same number of elements lies before the cut. Each piece of `from` must be in one
+  // run in memory, and the axes of the same piece of `to` then take its place.
+  std::erase_if(order, [&](int64_t axis) { return from[axis] == 1; });
+  const auto cut_in_to = [&](int64_t axis) -> std::optional<int64_t> {
+    if (leading_product(from, axis) == ir::product(from)) return std::ssize(to);
+    for (int64_t cut = 0; cut <= std::ssize(to); ++cut) {
+      if (leading_product(to, cut) == leading_product(from, axis)) return cut;
+    }
+    return std::nullopt;
+  };
+  Order result;
+  for (size_t first = 0, last = 0; first < order.size(); first = ++last) {
+    const auto follows = [&](int64_t a, int64_t b) { return leading_product(from, a + 1) == leading_product(from, b); };
+    while (last + 1 < order.size() && follows(order[last], order[last + 1])) ++last;
+    const std::optional<int64_t> begin = cut_in_to(order[first]), end = cut_in_to(order[last] + 1);
+    if (!begin || !end) return std::nullopt;
+    result = ending_with(result, ops::axis_range(*begin, *end));
+  }
+  return result.size() == to.size() ? std::optional(result) : std::nullopt;
+}
+
+}  // namespace
+
+Order row_major(int64_t rank) { return ops::axis_range(0, rank); }
+
+Order ending_with(Order order, const ir::Ints& axes) {
+  for (const int64_t axis : axes) {
+    std::erase(order, axis);
+    order.push_back(axis);
+  }
+  return order;
+}
+
+Encoding encoding_of(DType dtype) {
+  switch (dtype) {
+    case DType::f32: return {Datatype::fp32};
+    case DType::f16: return {Datatype::fp16};
+    case DType::i8: return {Datatype::qint8};
+    case DType::u8: return {Datatype::quint8};
+    case DType::i32: return {Datatype::qint32};
+    default: refuse("XNNPACK has no {} tensors", dtype);
+  }
+}
+
+bool is_weight(ir::Value value) {
+  const ir::Node* producer = value.producer();
+  if (producer == nullptr || !ops::is_dequantize(producer->op())) return value.constant() != nullptr;
+  return producer->inputs().front().constant() != nullptr;
+}
+
+void Translation::translate(const ir::Node& node) {
+  static const Rules rules = all_rules();
+  const auto found = rules.find(&node.op());
+  require(found != rules.end(), "XNNPACK has no such operator");
+  const ir::Value result = node.result();
+  set_debug_id(node.id());
+  result_shape_ = result.shape();
+  Placed placed = found->second(*this, node);
+  if (is_float(result.dtype())) placed.id = converted(placed.id, encoding_of(result.dtype()));
+  values_[result] = std::move(placed);
+}
+
+Graph Translation::finish(const ir::Values& outputs) && {
+  std::vector<Id> ids;
+  for (const ir::Value output : outputs) ids.push_back(arranged(stored(output), row_major(output.rank())).id);
+  return std::move(*this).Builder::finish(ids);
+}
+
+Placed Translation::stored(ir::Value value) {
+  const Encoding encoding = encoding_of(value.dtype());
+  // The runtime frees a constant once a node has packed it, so no two nodes share one.
+  if (const HostTensor* tensor = value.constant())
+    return {constant(encoding, value.shape(), SharedBytes::of(*tensor)), row_major(value.rank())};
+  const auto [entry, is_new] = values_.try_emplace(value);
+  if (is_new) entry->second = {input(encoding, value.shape()), row_major(value.rank())};
+  return entry->second;
+}
+
+Placed Translation::floats(ir::Value value) {
+  require(value.dtype() == DType::f32 || value.dtype() == DType::f16, "XNNPACK computes on float32 and float16, not {}",
+          value.dtype());
+  const Placed x = stored(value);
+  return {converted(x.id, {}), x.order};
+}
+
+ir::Dims Translation::shape_of(const Placed& x) const {
+  return permuted(shape(x.id), ops::inverse_permutation(x.order));
+}
+
+Placed Translation::arranged(const Placed& x, const Order& order) {
+  return {transposed(x.id, permuted(ops::inverse_permutation(x.order), order)), order};
+}
+
+Placed Translation::viewed(const Placed& x, const ir::Dims& shape) {
+  if (shape_of(x) == shape) return x;
+  if (const std::optional<Order> order = order_of_view(shape_of(x), x.order, shape))
+    return {reshaped(x.id, permuted(shape, *order)), *order};
+  return {reshaped(arranged(x, row_major(x.rank())).id, shape), row_major(std::ssize(shape))};
+}
+
+Placed Translation::compute(Node node, const ir::Dims& shape, const Order& order) {
+  return {add(std::move(node), permuted(shape, order)), order};
+}
+
+Placed Translation::map(Node node, const Placed& x) {
+  node.inputs = {x.id};
+  return compute(std::move(node), shape_of(x), x.order);
+}
+
+Placed Translation::combine(Op op, Placed a, Placed b) {
+  const ir::Dims result = ops::broadcast_shapes(shape_of(a), shape_of(b));
+  const int64_t rank = std::ssize(result);
+  // The larger operand stays as it is. Of two equals, the one in an order that some operator chose does.
+  const auto weight = [&](const Placed& x) {
+    return std::tuple(x.rank(), ir::product(shape(x.id)).range().max, x.order != row_major(x.rank()));
+  };
+  const bool a_leads = weight(a) >= weight(b);
+  Placed& other = a_leads ? b : a;
+  Order order = (a_leads ? a : b).order;
+  if (other.rank() > 0 && other.rank() < rank && order != row_major(rank)) {
+    if (count_dynamic(shape(other.id)) <= 1) {
+      other = viewed(other, ops::joined(ir::Dims(rank - other.rank(), 1), shape_of(other)));
+    } else {
+      order = row_major(rank);
+    }
+  }
+  const auto operand = [&](const Placed& x) { return arranged(x, x.rank() == rank ? order : row_major(x.rank())).id; };
+  return compute({op, {operand(a), operand(b)}}, result, order);
+}
+
+}  // namespace taper::backends::xnnpack
