@@ -75,11 +75,11 @@ std::optional<Softmax> as_safe_softmax(Value value) {
   if (!choice || uniform_value(choice->if_true) != 0) return std::nullopt;
   const auto weights = only_from(choice->if_false, softmax);
   const auto none = produced_by(choice->condition, bitwise_not);
-  const auto any = none ? produced_by(none->input, amax) : std::nullopt;
-  const auto seen = any ? produced_by(any->input, bitwise_not) : std::nullopt;
+  const auto some = none ? produced_by(none->input, any) : std::nullopt;
+  const auto seen = some ? produced_by(some->input, bitwise_not) : std::nullopt;
   const auto hidden = seen ? produced_by(seen->input, eq) : std::nullopt;
   if (!weights || !hidden || hidden->a != weights->input || uniform_value(hidden->b) != -HUGE_VAL) return std::nullopt;
-  return any->axes == Ints{weights->axis} ? weights : std::nullopt;
+  return some->axes == Ints{weights->axis} ? weights : std::nullopt;
 }
 
 Value sees_a_key(Value mask) {

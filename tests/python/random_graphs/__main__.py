@@ -1,6 +1,7 @@
 """From tests/python: python -m random_graphs --count 20000"""
 
 import argparse
+import gc
 import sys
 import warnings
 
@@ -23,6 +24,7 @@ def main():
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
+    gc.set_threshold(200_000)  # Tracing makes objects so fast that collecting them would take much of the time.
     setup = Setup(tuple(run for run in RUNS if run[0] in args.targets), args.decompose, args.dynamic)
     failed, end = 0, args.first + args.count
     for first in range(args.first, end, BATCH):
