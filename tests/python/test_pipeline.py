@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from helpers import TARGETS, assert_matches, check, export, taper
+from helpers import BOTH_RUNTIMES, TARGETS, assert_matches, check, export, taper
 
 
 class HandWrittenBlock(nn.Module):
@@ -117,3 +117,12 @@ def test_half_precision_products_run_on_the_engine(tmp_path, dtype):
     layers = nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.Flatten(), nn.Linear(64, 5)).to(dtype)
     program = check(tmp_path, layers, [torch.randn(1, 3, 6, 6, dtype=dtype)])
     assert {"conv2d", "linear"} <= {node for partition in program.report["partitions"] for node in partition["nodes"]}
+
+
+@pytest.mark.parametrize("target", TARGETS[1:])
+def test_shapes_that_stock_kernels_refuse(tmp_path, target):
+    def narrow_cases(vector, weight, empty):
+        return nn.functional.linear(vector, weight), empty.fliplr()
+
+    inputs = [torch.randn(3), torch.randn(2, 3), torch.randn(5, 0, 2)]
+    check(tmp_path, narrow_cases, inputs, target=target, runtimes=BOTH_RUNTIMES)

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "taper/ops/core/control.h"
+#include "taper/ops/core/matrix.h"
 
 namespace taper::compiler {
 namespace {
@@ -29,6 +30,8 @@ partition::Refusal missing_kernel(const Target& target, const ir::Node& node) {
   if (kernel.empty()) return fmt::format("{} runs only when it is decomposed", node.op().name());
   if (target.stock_runtime && kernel.starts_with("taper::"))
     return fmt::format("stock ExecuTorch has no kernel for {}; --target cpu has one", node.op().name());
+  if (target.stock_runtime && node.is(ops::linear) && node.result().rank() < 2)
+    return "stock ExecuTorch's linear kernel takes no vector";
   return std::nullopt;
 }
 

@@ -27,6 +27,14 @@ bool is_foldable(const ir::Node& node) {
          !ops::is_quantized_embedding(node.op()) && node.symbols().empty() && node.subgraphs().empty();
 }
 
+/// A result with no elements is known whatever the inputs are. Not every runtime's kernels can make one.
+ir::Values fold_empty(const ir::Node& node) {
+  if (node.results().size() != 1 || node.op().traits().has_effect) return {};
+  const ir::Type& type = node.result().type();
+  if (!is_static(type.shape) || product(type.shape) != 0) return {};
+  return {ops::constant(HostTensor::allocate(type.dtype, static_shape(type.shape)))};
+}
+
 }  // namespace
 
 ir::Values fold_node(const ir::Node& node) {
@@ -46,7 +54,7 @@ ir::Values fold_node(const ir::Node& node) {
 }
 
 Pass fold_constants() {
-  return pattern_pass("fold-constants", "Computes what depends only on weights and constants", {fold_node});
+  return pattern_pass("fold-constants", "Computes what depends only on weights and constants", {fold_node, fold_empty});
 }
 
 }  // namespace taper::passes

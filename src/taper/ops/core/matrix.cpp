@@ -15,6 +15,11 @@ Type infer_linear(const Linear& args) {
   return {input.dtype(), with_size(input.shape(), input.rank() - 1, weight.dim(0))};
 }
 
+Value decompose_linear(const Linear& args) {
+  if (args.input.rank() != 1) return {};
+  return squeeze(linear({unsqueeze(args.input, 0), args.weight, args.bias}), {0});
+}
+
 Dims batch_of(const MatMul& args) {
   return broadcast_shapes(sub_shape(args.a.shape(), 0, args.a.rank() - 2),
                           sub_shape(args.b.shape(), 0, args.b.rank() - 2));
@@ -44,7 +49,7 @@ Value decompose_matmul(const MatMul& args) {
 
 }  // namespace
 
-constexpr Op<Linear> linear({"aten.linear", infer_linear, "aten::linear.out"});
+constexpr Op<Linear> linear({"aten.linear", infer_linear, "aten::linear.out", nullptr, decompose_linear});
 constexpr Op<MatMul> matmul({.name = "aten.matmul", .infer = infer_matmul, .decompose = decompose_matmul});
 constexpr Op<MatMul> bmm({"aten.bmm", infer_bmm, "aten::bmm.out"});
 
