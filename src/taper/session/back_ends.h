@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "taper/backends/xnnpack/run/loader.h"
 #include "taper/cpu/engine.h"
 #include "taper/session/session.h"
 
@@ -17,7 +18,8 @@ class BackEnds {
 
  private:
   cpu::Engine engine_;
-  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_};
+  backends::XnnpackLoader xnnpack_{engine_};
+  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_, &xnnpack_};
 };
 
 }  // namespace taper::session

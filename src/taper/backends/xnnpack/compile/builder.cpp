@@ -44,7 +44,7 @@ Id Builder::constant(const Encoding& encoding, const ir::Dims& shape, const Shar
 
 Id Builder::filled(const ir::Dims& shape, double number) {
   const Id id = constant({}, shape, {});
-  if (mode_ == Mode::trial) return id;
+  if (is_trial()) return id;
   HostTensor tensor = HostTensor::allocate(DType::f32, shape_of(graph_.values[id]));
   std::fill_n(tensor.mutable_data<float>(), tensor.numel(), static_cast<float>(number));
   graph_.values[id].data = SharedBytes::of(tensor);
@@ -92,11 +92,15 @@ Id Builder::converted(Id id, const Encoding& encoding) {
   return is_new ? entry->second = add({Op::convert, {id}}, shape(id), encoding) : entry->second;
 }
 
+Id Builder::decoded_constant(Id id) {
+  return constant({}, shape(id), is_trial() ? SharedBytes() : SharedBytes::of(decoded(graph_.values[id])));
+}
+
 Id Builder::transposed_constant(Id id, const ir::Ints& axes) {
   Value value = graph_.values[id];
   if (value.encoding.is_per_channel())
     value.encoding.axis = static_cast<int32_t>(ops::inverse_permutation(axes)[value.encoding.axis]);
-  if (mode_ == Mode::real) {
+  if (!is_trial()) {
     const Shape sizes = shape_of(value);
     const SharedBytes source = *value.data;
     value.data = SharedBytes::of(
@@ -110,6 +114,7 @@ Id Builder::transposed_constant(Id id, const ir::Ints& axes) {
 Id Builder::transposed(Id id, const ir::Ints& axes) {
   if (std::is_sorted(axes.begin(), axes.end())) return id;
   if (const auto source = encoded_form(id)) return converted(transposed(*source, axes), {});
+  if (bits_of(graph_.values[id].encoding.type) == 4) return transposed(decoded_constant(id), axes);
   const ir::Dims result = permuted(shape(id), axes);
   ir::Ints long_axes = axes;
   std::erase_if(long_axes, [&](int64_t axis) { return shape(id)[axis] == 1; });
@@ -127,10 +132,9 @@ Id Builder::reshaped(Id id, const ir::Dims& new_shape) {
   if (const auto source = operand_of(id, Op::reshape)) return reshaped(*source, new_shape);
   if (const Value value = graph_.values[id]; value.data) {
     const size_t kept = value.encoding.is_per_channel() ? value.encoding.axis + 1 : 0;
-    if (new_shape.size() >= kept && std::equal(new_shape.begin(), new_shape.begin() + kept, shape(id).begin()))
-      return constant(value.encoding, new_shape, *value.data);
-    // The channels are an axis no longer.
-    return constant({}, new_shape, mode_ == Mode::real ? SharedBytes::of(decoded(value)) : SharedBytes());
+    const bool keeps_scales = bits_of(value.encoding.type) != 4 && new_shape.size() >= kept &&
+                              std::equal(new_shape.begin(), new_shape.begin() + kept, shape(id).begin());
+    return keeps_scales ? constant(value.encoding, new_shape, *value.data) : reshaped(decoded_constant(id), new_shape);
   }
   Sizes sizes;
   for (const ir::Dim& size : new_shape) sizes.push_back(size.is_static() ? size.value() : 0);

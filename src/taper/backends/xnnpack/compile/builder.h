@@ -19,6 +19,7 @@ class Builder {
 
   explicit Builder(Mode mode) : mode_(mode) {}
 
+  bool is_trial() const { return mode_ == Mode::trial; }
   /// What the next nodes are called in a trace.
   void set_debug_id(uint32_t id) { debug_id_ = id; }
   const ir::Dims& shape(Id id) const { return facts_[id].shape; }
@@ -52,6 +53,7 @@ class Builder {
   std::optional<Id> operand_of(Id id, Op op) const;
   /// The value that `id` is the float32 form of, if there is one.
   std::optional<Id> encoded_form(Id id) const;
+  Id decoded_constant(Id id);
   Id transposed_constant(Id id, const ir::Ints& axes);
 
   Mode mode_;

@@ -18,7 +18,8 @@ class Fuser {
   explicit Fuser(Graph& graph) : graph_(graph) {}
 
   void run() {
-    for (const auto step : {&Fuser::fuse_clamp, &Fuser::use_integers, &Fuser::decode_constant}) {
+    for (const auto step :
+         {&Fuser::fuse_clamp, &Fuser::use_integers, &Fuser::keep_integer_filter, &Fuser::decode_constant}) {
       survey();
       for (Node& node : graph_.nodes) (this->*step)(node);
     }
@@ -75,8 +76,7 @@ class Fuser {
     const bool fits = filter.type == Datatype::qint8
                           ? filter.zero_point == 0
                           : filter.type == Datatype::qcint8 && filter.axis == (op == Op::depthwise_convolution ? 3 : 0);
-    const auto is_usable = [](float scale) { return scale > 0 && std::isnormal(scale); };
-    return fits && graph_.values[id].data && std::all_of(filter.scales.begin(), filter.scales.end(), is_usable);
+    return fits && graph_.values[id].data;
   }
 
   /// The bias in units of the accumulator, unless it would not fit there beside the products.
@@ -146,6 +146,18 @@ class Fuser {
     if (node->low <= static_cast<float>(INT8_MIN - result.zero_point) * result.scales[0]) node->low = -INFINITY;
     if (node->high >= static_cast<float>(INT8_MAX - result.zero_point) * result.scales[0]) node->high = INFINITY;
     absorb(*node, convert);
+  }
+
+  /// A fully connected node with a float32 result reads integer weights as they are, and dynamically quantized rows.
+  void keep_integer_filter(Node& node) {
+    if (node.op != Op::fully_connected || encoding(node.output).type != Datatype::fp32) return;
+    const Id rows = source_of(node.inputs[0]), filter = source_of(node.inputs[1]);
+    const bool is_dynamic = encoding(rows).type == Datatype::qdint8;
+    if (!is_dynamic && encoding(filter).type != Datatype::qcint4 && !is_integer_filter(node.op, filter)) return;
+    if (is_dynamic) node.inputs[0] = rows;
+    node.inputs[1] = filter;
+    if (Value& value = graph_.values[filter]; value.encoding.is_per_tensor())
+      value.encoding = {Datatype::qcint8, std::vector<float>(value.dims[0], value.encoding.scales[0])};
   }
 
   void decode_constant(Node& convert) {

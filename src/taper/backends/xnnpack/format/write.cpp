@@ -31,6 +31,7 @@ class Writer {
     for (const Node& node : graph_.nodes) {
       for (const Id input : node.inputs) write_once(input, no_id);
       write_once(node.output, no_id);
+      write_once(node.indices, no_id);
       const Offset<wire::Bounds> bounds = node.has_bounds() || node.op == Op::clamp
                                               ? wire::CreateBounds(out_, node.low, node.high)
                                               : Offset<wire::Bounds>();
@@ -124,8 +125,15 @@ class Writer {
       case Table::slice:
         return wire::CreateSliceDirect(out_, node.list.size(), &node.list, &node.second_list, in(0), result, flags)
             .Union();
-      default: refuse("Taper does not write XNNPACK's {} node", wire::EnumNameOp(node.op));
+      case Table::argmax_pooling:
+        return wire::CreateArgMaxPooling(out_, w.pad_before[0], w.pad_after[1], w.pad_after[0], w.pad_before[1],
+                                         w.size[0], w.size[1], in(0), result, node.indices, flags)
+            .Union();
+      case Table::attention:
+        return wire::CreateAttention(out_, in(0), in(1), in(2), in(3), in(4), result, flags).Union();
+      case Table::unknown: break;
     }
+    refuse("XNNPACK has no operator number {}", static_cast<int>(node.op));
   }
 
   const Graph& graph_;
