@@ -1,6 +1,5 @@
 #include "taper/cli/inputs.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "taper/cli/command.h"
@@ -24,19 +23,14 @@ void check_count(size_t found, const MethodInfo& method) {
          counted(ports.size(), "input"), join(ports), found);
 }
 
-/// The arrays of a .npz file in the method's order: by the inputs' names, or as `numpy.savez` numbers them.
+/// The arrays of a .npz file in the method's order.
 std::vector<NamedArray> ordered_arrays(const IdentifiedFile& file, const MethodInfo& method) {
   const std::vector<NamedArray> arrays = npy::read_npz(file.contents);
   check_count(arrays.size(), method);
-  std::vector<NamedArray> ordered;
-  for (const Port& port : method.inputs) {
-    const std::string numbered = fmt::format("arr_{}", ordered.size());
-    const auto found = std::find_if(arrays.begin(), arrays.end(), [&](const NamedArray& array) {
-      return arrays.size() == 1 || array.name == port.name || array.name == numbered;
-    });
-    require(found != arrays.end(), "no array is named '{}' or '{}'", port.name, numbered);
-    ordered.push_back({fmt::format("{} ({})", file.path, found->name), found->tensor});
-  }
+  std::vector<std::string> names;
+  for (const Port& port : method.inputs) names.push_back(port.name);
+  std::vector<NamedArray> ordered = npy::in_order(arrays, names);
+  for (NamedArray& array : ordered) array.name = fmt::format("{} ({})", file.path, array.name);
   return ordered;
 }
 

@@ -7,6 +7,8 @@
 #include "taper/ir/walk.h"
 #include "taper/partition/decompose.h"
 #include "taper/passes/general.h"
+#include "taper/quantize/keep_list.h"
+#include "taper/quantize/quantizer.h"
 #include "taper/support/error_context.h"
 #include "taper/support/output_file.h"
 #include "taper/support/text.h"
@@ -37,6 +39,14 @@ std::vector<ir::Method> import_methods(std::span<const MethodSource> sources, st
   return methods;
 }
 
+void quantize_method(ir::Method& method, const quantize::Settings& settings, const pt2::Archive& archive,
+                     const PassRunner& runner, Report& report) {
+  const quantize::Summary& summary =
+      report.quantization.emplace_back(quantize::quantize(method, settings, archive.sample_inputs()));
+  report.warnings.insert(report.warnings.end(), summary.warnings.begin(), summary.warnings.end());
+  runner.after_stage("quantize", *method.graph);
+}
+
 void write_artifacts(const std::string& folder, std::span<const emit::LoweredMethod> methods) {
   make_folder(folder);
   size_t index = 0;
@@ -64,13 +74,15 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
   const auto start = std::chrono::steady_clock::now();
   const Target target = find_target(options);
   require_delegates_for_their_options(target, options);
+  const std::optional<quantize::Settings> quantization = quantize::read_settings(options, target.quantization);
   const Passes edge_passes = concatenated(target.edge_passes, extra_passes);
   PassRunner runner(options, all_passes(edge_passes));
   Report report{.target = options.target};
 
   std::vector<pt2::Archive> archives;
   for (const MethodSource& source : sources) archives.emplace_back(source.path);
-  const std::vector<ir::Method> methods = import_methods(sources, archives, options, report);
+  std::vector<ir::Method> methods = import_methods(sources, archives, options, report);
+  quantize::require_known_names(options.keep_float, methods);
   const SkipList skipped(options, methods);
   for (const std::string& op : skipped.unused_operators())
     report.warnings.push_back(fmt::format("--skip-delegate-node-ops lists {}, which the model does not use", op));
@@ -78,9 +90,10 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
   std::vector<emit::LoweredMethod> lowered;
   for (size_t i = 0; i < methods.size(); ++i) {
     within(sources[i].path, [&] {
+      runner.after_stage("import", *methods[i].graph);
+      runner.run(passes::general_passes(), *methods[i].graph);
+      if (quantization) quantize_method(methods[i], *quantization, archives[i], runner, report);
       ir::Graph& graph = *methods[i].graph;
-      runner.after_stage("import", graph);
-      runner.run(passes::general_passes(), graph);
       runner.run(edge_passes, graph);
       walk(graph, [&](const ir::Node& node) { ++report.operators[std::string(node.op().name())]; });
       lowered.push_back(lower(methods[i], target, skipped, options, runner, report));

@@ -30,7 +30,7 @@ PassRunner::PassRunner(const Options& options, const std::vector<passes::Pass>& 
   std::vector<std::string> names;
   for (const passes::Pass& pass : all_passes) names.push_back(pass.name);
   require_known("--skip-passes", options.skip_passes, names);
-  names.insert(names.end(), {"import", "partition", "all"});
+  names.insert(names.end(), {"import", "quantize", "partition", "all"});
   require_known("--print-after", options.print_after, names);
 }
 

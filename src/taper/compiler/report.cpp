@@ -50,9 +50,11 @@ std::string fallback_lines(const Report& report) {
 std::string summary(const Report& report) {
   size_t operators = 0;
   for (const auto& [name, count] : report.operators) operators += count;
-  return fmt::format("compiled {} to {} for {} in {:.0f} ms\n{}{}  memory     {} of weights, {} of arena\n",
+  std::string quantized;
+  for (const quantize::Summary& method : report.quantization) quantized += to_text(method);
+  return fmt::format("compiled {} to {} for {} in {:.0f} ms\n{}{}{}  memory     {} of weights, {} of arena\n",
                      counted(report.source_nodes, "source node"), counted(operators, "operator"), report.target,
-                     report.seconds * 1e3, partition_lines(report), fallback_lines(report),
+                     report.seconds * 1e3, quantized, partition_lines(report), fallback_lines(report),
                      byte_count(report.weights_bytes), byte_count(report.arena_bytes));
 }
 
@@ -60,6 +62,8 @@ std::string to_json(const Report& report) {
   JsonWriter json;
   json.begin_object().member("target", report.target).key("operators").begin_object();
   for (const auto& [name, count] : report.operators) json.member(name, count);
+  json.end().key("quantization").begin_array();
+  for (const quantize::Summary& method : report.quantization) write_json(method, json);
   json.end().key("partitions").begin_array();
   for (const auto& [method, backend, nodes, inputs, outputs] : report.partitions) {
     json.begin_object()

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "taper/quantize/summary.h"
+
 namespace taper::compiler {
 
 /// What compiling did.
@@ -31,6 +33,8 @@ struct Report {
   size_t source_nodes = 0;
   /// After the passes and before partitioning.
   std::map<std::string, size_t> operators;
+  /// One for each method, with `--quantize`.
+  std::vector<quantize::Summary> quantization;
   std::vector<Partition> partitions;
   std::vector<Fallback> fallbacks;
   uint64_t weights_bytes = 0;

@@ -1,24 +1,13 @@
 #include "taper/compiler/skip_list.h"
 
 #include "taper/ops/library.h"
+#include "taper/ops/spellings.h"
 
 namespace taper::compiler {
 namespace {
 
-/// The names by which a list may mean "aten.relu_.default": with or without the overload, and the in-place mark.
-std::vector<std::string> spellings_of(const std::string& op) {
-  const size_t dot = std::min(op.find('.', op.find('.') + 1), op.size());
-  std::string name = op.substr(0, dot);
-  std::vector<std::string> spellings{op, name};
-  if (name.ends_with('_') && !name.ends_with("__")) {
-    name.pop_back();
-    spellings.insert(spellings.end(), {name, name + op.substr(dot)});
-  }
-  return spellings;
-}
-
 void add_spellings(std::set<std::string>& names, const std::string& op) {
-  for (const std::string& spelling : spellings_of(op)) names.insert(spelling);
+  for (const std::string& spelling : ops::spellings_of(op)) names.insert(spelling);
 }
 
 std::set<std::string> all_operators() {
@@ -60,7 +49,7 @@ partition::Refusal SkipList::judge(const ir::Node& node) const {
   if (nodes_.empty() && operators_.empty()) return std::nullopt;
   for (const ir::SourceNode* source : node.covers()) {
     if (nodes_.contains(source->name)) return fmt::format("--skip-delegate-node-ids lists {}", source->name);
-    for (const std::string& spelling : spellings_of(source->op)) {
+    for (const std::string& spelling : ops::spellings_of(source->op)) {
       if (operators_.contains(spelling)) return fmt::format("--skip-delegate-node-ops lists {}", spelling);
     }
   }

@@ -7,6 +7,7 @@
 #include "taper/options/options.h"
 #include "taper/partition/backend.h"
 #include "taper/passes/pass.h"
+#include "taper/quantize/constraints.h"
 
 namespace taper::compiler {
 
@@ -18,6 +19,8 @@ struct Target {
   std::vector<passes::Pass> edge_passes;
   /// The file must run in stock ExecuTorch, and so may use only that runtime's kernels.
   bool stock_runtime = false;
+  /// What `--quantize` must respect.
+  quantize::Constraints quantization;
 };
 
 /// A UsageError for an unknown name.

@@ -46,7 +46,9 @@ double limited(double value, Range range) {
 }
 
 double quantized(float value, double scale, double zero_point, Range range) {
-  return limited(std::nearbyint(value * (1 / static_cast<float>(scale))) + zero_point, range);
+  // Adding this rounds to the nearest integer, ties to even, as `std::nearbyint` would through a call.
+  constexpr double shift = 0x1.8p52;
+  return limited(value * (1 / static_cast<float>(scale)) + shift - shift + zero_point, range);
 }
 
 float dequantized(double value, double scale, double zero_point) {
@@ -57,13 +59,25 @@ float dequantized(double value, double scale, double zero_point) {
 Status convert(const View& input, const Result<Parameters>& parameters, std::optional<Range> range, Output out) {
   TAPER_TRY(parameters.status());
   TAPER_ASSIGN(const View result, out.resize(input.shape));
-  Reader<double> values(input);
-  Reader<double> scales(parameters->scales);
-  Reader<double> zero_points(parameters->zero_points);
-  Writer<double> writer(result);
-  for (int64_t left = result.numel(); left > 0; --left) {
-    writer.put(range ? quantized(static_cast<float>(values.next()), scales.next(), zero_points.next(), *range)
-                     : dequantized(values.next(), scales.next(), zero_points.next()));
+  // Along the axes from `outer` on, the parameters do not change.
+  int outer = input.rank();
+  while (outer > 0 && (parameters->scales.strides[outer - 1] == 0 || input.shape[outer - 1] == 1)) --outer;
+  const int64_t run = sizes_on(input.shape, axis_range(outer, input.rank())).numel();
+  Reader<double> scales(parameters->scales.keep(axis_range(0, outer)));
+  Reader<double> zero_points(parameters->zero_points.keep(axis_range(0, outer)));
+  Cursor from(input), to(result);
+  for (int64_t left = result.numel(); left > 0; left -= run) {
+    const double scale = scales.next(), zero_point = zero_points.next();
+    for (int64_t done = 0; done < run; done += chunk_size) {
+      const int64_t count = least(chunk_size, run - done);
+      double chunk[chunk_size];
+      from.read({DType::f64, chunk}, count);
+      for (double& value : std::span(chunk, count)) {
+        value = range ? quantized(static_cast<float>(value), scale, zero_point, *range)
+                      : dequantized(value, scale, zero_point);
+      }
+      to.write({DType::f64, chunk}, count);
+    }
   }
   return {};
 }
@@ -159,6 +173,7 @@ struct GroupedWeight final : Factor {
                                   const std::optional<Operand>& zero_points) {
     TAPER_EXPECT(stored.rank() == 2 && (scales.rank() == 1 || (scales.rank() == 2 && scales.shape[1] > 0)),
                  "a weight of shape ", stored.shape, " does not go with scales of shape ", scales.shape);
+    TAPER_EXPECT(stored.dtype == DType::u8 || stored.dtype == DType::i8, "expected a weight of uint8 or int8");
     const Shape groups{stored.shape[0], scales.rank() == 2 ? scales.shape[1] : 1};
     GroupedWeight weight;
     TAPER_ASSIGN(weight.parameters, spread(scales, zero_points, groups, groups));
@@ -169,22 +184,34 @@ struct GroupedWeight final : Factor {
     return weight;
   }
 
-  float at(int64_t row, int64_t column) const {
-    auto value = load<int64_t>(stored, row * stored.shape[1] + column * bits / 8);
+  int64_t integer_at(int64_t row, int64_t column) const {
+    const auto* byte = reinterpret_cast<const uint8_t*>(stored.address(row * stored.shape[1] + column * bits / 8));
     // The first 4-bit value of a byte is its high half, but the first 2-bit value is its lowest pair.
-    if (bits == 4) value = ((value >> (column % 2 == 0 ? 4 : 0)) & 15) - 8;
-    if (bits == 2) value = ((value >> (column % 4 * 2)) & 3) - 2;
-    const auto of_group = [&](const View& view) {
-      return load(view, row * view.strides[0] + column / group_size * view.strides[1]);
-    };
-    return dequantized(static_cast<double>(value), of_group(parameters.scales), of_group(parameters.zero_points));
+    if (bits == 4) return ((*byte >> (column % 2 == 0 ? 4 : 0)) & 15) - 8;
+    if (bits == 2) return ((*byte >> (column % 4 * 2)) & 3) - 2;
+    return stored.dtype == DType::i8 ? static_cast<int8_t>(*byte) : *byte;
+  }
+
+  /// Gives `take` the values of a row from the column `first` up to `last`.
+  template <class Take>
+  void read_row(int64_t row, int64_t first, int64_t last, const Take& take) const {
+    for (int64_t column = first, group = first / most(group_size, 1); column < last; ++group) {
+      const auto of_group = [&](const View& view) {
+        return load(view, row * view.strides[0] + group * view.strides[1]);
+      };
+      const double scale = of_group(parameters.scales), zero_point = of_group(parameters.zero_points);
+      for (const int64_t end = least(last, (group + 1) * group_size); column < end; ++column)
+        take(dequantized(static_cast<double>(integer_at(row, column)), scale, zero_point));
+    }
   }
 
   void read(const Block& block, Run tile) const override {
     for (int64_t i = 0; i < block.rows; ++i) {
       float values[tile_size];
       for (int64_t j = 0; j < block.columns; ++j) {
-        values[j] = transposed ? at(block.column + j, block.row + i) : at(block.row + i, block.column + j);
+        const int64_t row = transposed ? block.column + j : block.row + i;
+        const int64_t column = transposed ? block.row + i : block.column + j;
+        read_row(row, column, column + 1, [&](float value) { values[j] = value; });
       }
       transfer({DType::f32, values}, tile.from(i * tile_size), block.columns);
     }
@@ -201,7 +228,7 @@ Status embedding(const View& stored, const View& scales, std::optional<Operand> 
   for (int64_t i = 0; i < indices.numel(); ++i) {
     const auto row = load<int64_t>(indices, i);
     TAPER_EXPECT(row >= 0 && row < stored.shape[0], "index ", row, " is out of range for ", stored.shape[0], " rows");
-    for (int64_t column = 0; column < weight.columns; ++column) writer.put(weight.at(row, column));
+    weight.read_row(row, 0, weight.columns, [&](float value) { writer.put(value); });
   }
   return {};
 }

@@ -156,7 +156,7 @@ class ConfigParser {
       case json::json_type::string: return std::string(value.get_string().value());
       case json::json_type::number: {
         const double number = value.get_double();
-        if (number != std::trunc(number) || std::abs(number) > 0x1p53) return std::nullopt;
+        if (number != std::trunc(number) || std::abs(number) > 0x1p53) return number;
         return static_cast<int64_t>(number);
       }
       case json::json_type::array: {

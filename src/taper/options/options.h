@@ -20,6 +20,16 @@ struct Options {
   std::string artifacts;
   std::string report;
 
+  // Quantizing.
+  std::string quantize;
+  std::string calibration;
+  std::string ranges = "mse";
+  double percentile = 99.99;
+  bool no_bias_correction = false;
+  int64_t group_size = 32;
+  std::vector<std::string> keep_float;
+  double min_snr = 0;  ///< 0 means none.
+
   // Passes.
   bool list_passes = false;
   std::vector<std::string> skip_passes;

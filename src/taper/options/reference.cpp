@@ -52,6 +52,8 @@ std::string default_of(const Option& option) {
   const Value value = option.value_in({});
   if (const auto* number = std::get_if<int64_t>(&value))
     return *number >= option.minimum ? std::to_string(*number) : "";
+  if (const auto* real = std::get_if<double>(&value))
+    return *real >= static_cast<double>(option.minimum) ? fmt::format("{}", *real) : "";
   const auto* text = std::get_if<std::string>(&value);
   return text != nullptr ? *text : "";
 }
@@ -77,8 +79,9 @@ void write_property(JsonWriter& json, const Option& option) {
   json.begin_object().member("description", meaning_of(option));
   if (option.holds<bool>()) {
     json.member("type", "boolean");
-  } else if (option.holds<int64_t>()) {
-    json.member("type", "integer").member("minimum", option.minimum).member("maximum", option.maximum);
+  } else if (option.holds<int64_t>() || option.holds<double>()) {
+    json.member("type", option.holds<double>() ? "number" : "integer");
+    json.member("minimum", option.minimum).member("maximum", option.maximum);
   } else if (option.holds<std::string>()) {
     json.member("type", "string").member("minLength", 1);
   } else {

@@ -22,6 +22,7 @@ List split_at_commas(std::string_view text) {
 std::string describe(const Value& value) {
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
   if (const auto* number = std::get_if<int64_t>(&value)) return std::to_string(*number);
+  if (const auto* real = std::get_if<double>(&value)) return fmt::format("{}", *real);
   if (const auto* text = std::get_if<std::string>(&value)) return fmt::format("\"{}\"", *text);
   return fmt::format("[{}]", join(std::get<List>(value)));
 }
@@ -30,17 +31,25 @@ bool is_acceptable(const Option& option, const Value& value) {
   const auto is_usable = [](const std::string& text) { return !text.empty() && text.find('\0') == std::string::npos; };
   if (value.index() != option.field.index()) return false;
   if (const auto* number = std::get_if<int64_t>(&value)) return *number >= option.minimum && *number <= option.maximum;
+  if (const auto* real = std::get_if<double>(&value))
+    return *real >= static_cast<double>(option.minimum) && *real <= static_cast<double>(option.maximum);
   if (const auto* text = std::get_if<std::string>(&value)) return is_usable(*text);
   const auto* list = std::get_if<List>(&value);
   return list == nullptr || std::all_of(list->begin(), list->end(), is_usable);
 }
 
+template <class Number>
+Value parse_number(const std::string& text) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? Value(number) : Value(text);
+}
+
 /// A flag's text as the option's type, or as it is if it is not of that type.
 Value parse_value(const Option& option, const std::string& text) {
   if (option.holds<bool>() && (text == "true" || text == "false")) return text == "true";
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (option.holds<int64_t>() && error == std::errc() && end == text.data() + text.size()) return number;
+  if (option.holds<int64_t>()) return parse_number<int64_t>(text);
+  if (option.holds<double>()) return parse_number<double>(text);
   return text;
 }
 
@@ -70,6 +79,7 @@ void check_consistent(const Options& options) {
 std::string expected_value(const Option& option) {
   if (option.holds<bool>()) return "true or false";
   if (option.holds<int64_t>()) return fmt::format("an integer from {} to {}", option.minimum, option.maximum);
+  if (option.holds<double>()) return fmt::format("a number from {} to {}", option.minimum, option.maximum);
   return option.holds<List>() ? "a string or a list of strings" : "a string that is not empty";
 }
 
@@ -77,6 +87,8 @@ void Settings::set(const Option& option, Value value, std::string_view spelling)
   if (const auto* text = std::get_if<std::string>(&value); text != nullptr && option.holds<List>()) {
     value = option.is_comma_list() ? split_at_commas(*text) : List{*text};
   }
+  if (const auto* number = std::get_if<int64_t>(&value); number != nullptr && option.holds<double>())
+    value = static_cast<double>(*number);
   if (!is_acceptable(option, value))
     misuse("{}: expected {}, found {}", spelling, expected_value(option), describe(value));
   const auto [place, is_first] = values_.emplace(&option, value);

@@ -35,8 +35,9 @@ class Groups {
 
 using List = std::vector<std::string>;
 /// The alternatives of Value and Field are in the same order.
-using Value = std::variant<bool, int64_t, std::string, List>;
-using Field = std::variant<bool Options::*, int64_t Options::*, std::string Options::*, List Options::*>;
+using Value = std::variant<bool, int64_t, double, std::string, List>;
+using Field =
+    std::variant<bool Options::*, int64_t Options::*, double Options::*, std::string Options::*, List Options::*>;
 
 /// The one declaration of an option. The flags, the help, the JSON file, its schema and the reference come from it.
 struct Option {
@@ -49,7 +50,7 @@ struct Option {
   std::string_view help;
   /// Another name: one letter for a short flag, or else the flag's usual spelling.
   std::string_view alias = {};
-  /// The range of an integer.
+  /// The range of a number.
   int64_t minimum = 1;
   int64_t maximum = INT32_MAX;
 

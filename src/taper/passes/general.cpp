@@ -3,7 +3,8 @@
 namespace taper::passes {
 
 std::vector<Pass> cleanup_passes() {
-  return {remove_dead_code(), simplify_views(), fold_constants(), simplify_arithmetic(), merge_common_subexpressions()};
+  return {remove_dead_code(),    simplify_views(),        fold_constants(),
+          simplify_arithmetic(), simplify_quantization(), merge_common_subexpressions()};
 }
 
 std::vector<Pass> general_passes() {

@@ -11,6 +11,7 @@ Pass remove_dead_code();
 Pass simplify_views();
 Pass simplify_arithmetic();
 Pass simplify_products();
+Pass simplify_quantization();
 Pass fold_constants();
 Pass merge_common_subexpressions();
 Pass recognize_norms();

@@ -195,4 +195,19 @@ std::vector<NamedArray> read_npz(const SharedBytes& file) {
   return arrays;
 }
 
+std::vector<NamedArray> in_order(const std::vector<NamedArray>& arrays, const std::vector<std::string>& names) {
+  require(arrays.size() == names.size(), "expected {} ({}), found {}", counted(names.size(), "array"), join(names),
+          arrays.size());
+  std::vector<NamedArray> ordered;
+  for (const std::string& name : names) {
+    const std::string numbered = fmt::format("arr_{}", ordered.size());
+    const auto found = std::find_if(arrays.begin(), arrays.end(), [&](const NamedArray& array) {
+      return arrays.size() == 1 || array.name == name || array.name == numbered;
+    });
+    require(found != arrays.end(), "no array is named '{}' or '{}'", name, numbered);
+    ordered.push_back(*found);
+  }
+  return ordered;
+}
+
 }  // namespace taper::npy

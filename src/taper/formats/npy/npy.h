@@ -25,4 +25,7 @@ struct NamedArray {
 /// The arrays of a .npz file, compressed or not, in the file's order.
 std::vector<NamedArray> read_npz(const SharedBytes& file);
 
+/// One array for each of a model's inputs: by its name, or as `numpy.savez` numbers them. A lone array needs neither.
+std::vector<NamedArray> in_order(const std::vector<NamedArray>& arrays, const std::vector<std::string>& names);
+
 }  // namespace taper::npy

@@ -1,0 +1,144 @@
+// Brings quantized graphs to the form that back ends fuse: dequantize, one operator, perhaps a clamp, quantize.
+// Quantizing again on the same grid changes nothing, which is what lets these rules keep every integer.
+
+#include "taper/ir/builder.h"
+#include "taper/ops/core/activation.h"
+#include "taper/ops/core/convolution.h"
+#include "taper/ops/core/indexing.h"
+#include "taper/ops/core/matrix.h"
+#include "taper/ops/core/movement.h"
+#include "taper/ops/core/quantization.h"
+#include "taper/passes/general.h"
+#include "taper/passes/match.h"
+#include "taper/passes/rewrite.h"
+
+namespace taper::passes {
+namespace {
+
+/// `node`'s operator again, with another first operand.
+Value reapplied(const Node& node, Value input) {
+  Arguments arguments = node.arguments();
+  arguments.front() = input;
+  const Types types = node.op().infer(arguments);
+  return Builder::current().add(node.op(), std::move(arguments), types).front();
+}
+
+bool is_move(const Node* node) { return node != nullptr && (node->is(view) || node->is(permute)); }
+bool is_clamp(const Node* node) { return node != nullptr && (node->is(relu) || node->is(clamp)); }
+Value first_operand(const Node* node) { return node->inputs().front(); }
+
+bool is_dequantized(Value value) { return value.producer() != nullptr && is_dequantize(value.producer()->op()); }
+bool is_dequantized_weight(Value value) { return is_dequantized(value) && first_operand(value.producer()).constant(); }
+
+bool is_quantized_layer(const Node* node) {
+  return node != nullptr && (node->is(convolution) || node->is(linear)) && is_dequantized_weight(node->inputs()[1]);
+}
+
+/// float32 holds every integer of the narrow types, so they survive a round trip.
+bool same_grid(PerTensor a, const PerTensor& b) {
+  a.input = b.input;
+  return size_of(a.dtype) <= 2 && a.pack() == b.pack();
+}
+
+Value snapped(Value x, PerTensor grid) {
+  grid.input = x;
+  grid.input = quantize_per_tensor(grid);
+  return dequantize_per_tensor(grid);
+}
+
+/// Where `axis` of the input of a view or a permute ends up, if it stays whole.
+std::optional<int64_t> moved_axis(const Node& move, int64_t axis) {
+  if (const auto args = move.as(permute)) return inverse_permutation(args->axes)[axis];
+  const Dims &from = first_operand(&move).shape(), &to = move.result().shape();
+  for (int64_t i = 0; i < std::ssize(to); ++i) {
+    if (to[i] == from[axis] && product(sub_shape(to, 0, i)) == product(sub_shape(from, 0, axis))) return i;
+  }
+  return std::nullopt;
+}
+
+Values move_the_integers_of_a_weight(const Node& root) {
+  if (!is_move(&root) || !is_dequantized_weight(first_operand(&root))) return {};
+  if (auto weight = produced_by(first_operand(&root), dequantize_per_tensor)) {
+    weight->input = reapplied(root, weight->input);
+    return {dequantize_per_tensor(*weight)};
+  }
+  auto weight = produced_by(first_operand(&root), dequantize_per_channel);
+  const std::optional<int64_t> axis = weight ? moved_axis(root, weight->axis) : std::nullopt;
+  if (!axis) return {};
+  weight->input = reapplied(root, weight->input);
+  weight->axis = *axis;
+  return {dequantize_per_channel(*weight)};
+}
+
+Values product_to_linear(const Node& root) {
+  const auto args = root.as(matmul);
+  if (!args || args->b.rank() != 2 || !is_dequantized_weight(args->b)) return {};
+  return {linear({args->a, transpose(args->b, 0, 1), {}})};
+}
+
+Values take_in_quantized_bias(const Node& root) {
+  const auto sum = root.as(add);
+  const auto layer = sum ? only_from(sum->a, linear) : std::nullopt;
+  if (!layer || layer->bias || !is_dequantized_weight(sum->b) || sum->b.shape() != Dims{layer->weight.dim(0)})
+    return {};
+  return {linear({layer->input, layer->weight, sum->b})};
+}
+
+/// Looks up the rows first, so that the whole table is not dequantized at each call.
+Values embed_integers(const Node& root) {
+  const auto args = root.as(embedding);
+  const auto table = args ? produced_by(args->weight, dequantize_per_channel) : std::nullopt;
+  if (!table || table->axis != 0 || table->dtype != DType::i8 || !is_dequantized_weight(args->weight) ||
+      uniform_value(table->zero_points) != 0) {
+    return {};
+  }
+  return {embedding_int8({table->input, unsqueeze(cast({table->scales, DType::f32}), 1), args->indices})};
+}
+
+/// Quantize after dequantize goes. Quantizing is monotonic, so before a clamp it may go too.
+Values drop_second_rounding(const Node& root) {
+  const auto outer = root.as(quantize_per_tensor);
+  if (!outer) return {};
+  const Node* limit =
+      is_clamp(outer->input.producer()) && outer->input.has_one_use() ? outer->input.producer() : nullptr;
+  const Value real = limit != nullptr ? first_operand(limit) : outer->input;
+  const auto middle = produced_by(real, dequantize_per_tensor);
+  const auto inner = middle ? produced_by(middle->input, quantize_per_tensor) : std::nullopt;
+  if (!inner || !same_grid(*outer, *middle) || !same_grid(*outer, *inner)) return {};
+  if (limit == nullptr) return {middle->input};
+  if (!real.has_one_use() || !middle->input.has_one_use() || !is_quantized_layer(inner->input.producer())) return {};
+  return {reapplied(root, reapplied(*limit, inner->input))};
+}
+
+// A decomposition leaves views between a layer and its quantization. The next two give those their own.
+
+Values isolate_move_before_layer(const Node& root) {
+  if (!is_quantized_layer(&root)) return {};
+  const Value input = first_operand(&root);
+  if (!is_move(input.producer())) return {};
+  const auto grid = produced_by(first_operand(input.producer()), dequantize_per_tensor);
+  return grid && size_of(grid->dtype) <= 2 ? Values{reapplied(root, snapped(input, *grid))} : Values();
+}
+
+Values isolate_move_after_layer(const Node& root) {
+  const auto grid = root.as(quantize_per_tensor);
+  if (!grid || size_of(grid->dtype) > 2 || !grid->input.has_one_use()) return {};
+  const Node* limit = is_clamp(grid->input.producer()) ? grid->input.producer() : nullptr;
+  const Value moved = limit != nullptr ? first_operand(limit) : grid->input;
+  if (!is_move(moved.producer()) || !moved.has_one_use()) return {};
+  const Value result = first_operand(moved.producer());
+  if (!is_quantized_layer(result.producer()) || !result.has_one_use()) return {};
+  const Value limited = limit != nullptr ? reapplied(*limit, result) : result;
+  return {reapplied(root, reapplied(*moved.producer(), snapped(limited, *grid)))};
+}
+
+}  // namespace
+
+Pass simplify_quantization() {
+  return pattern_pass("simplify-quantization",
+                      "Puts each quantized layer right between its dequantize and quantize nodes",
+                      {move_the_integers_of_a_weight, product_to_linear, take_in_quantized_bias, embed_integers,
+                       drop_second_rounding, isolate_move_before_layer, isolate_move_after_layer});
+}
+
+}  // namespace taper::passes

@@ -1,0 +1,113 @@
+#include "taper/quantize/plan.h"
+
+#include <algorithm>
+
+#include "taper/ops/core/activation.h"
+#include "taper/ops/core/convolution.h"
+#include "taper/ops/core/matrix.h"
+#include "taper/ops/core/movement.h"
+
+namespace taper::quantize {
+namespace {
+
+using ir::Node;
+using ir::Value;
+
+const Rule* rule_for(const Node& node, const Constraints& constraints) {
+  if (node.results().size() != 1 || node.result().dtype() != DType::f32) return nullptr;
+  if ((node.is(ops::convolution) || node.is(ops::linear)) && !Layer::of(node)) return nullptr;
+  const auto found = std::find_if(constraints.rules.rbegin(), constraints.rules.rend(),
+                                  [&](const Rule& rule) { return node.is(*rule.op); });
+  return found != constraints.rules.rend() ? &*found : nullptr;
+}
+
+/// Its result may hold numbers that its first operand's range does not.
+bool may_widen(const Node& node) {
+  if (const auto padding = node.as(ops::pad)) return padding->value != 0;
+  if (const auto limits = node.as(ops::clamp)) return limits->min > 0 || limits->max < 0;
+  return activations_of(node).size() > 1;
+}
+
+}  // namespace
+
+ir::Values activations_of(const Node& node) {
+  const std::optional<Layer> layer = Layer::of(node);
+  ir::Values values = layer ? ir::Values{layer->input} : node.inputs();
+  std::erase_if(values, [](Value value) { return value.dtype() != DType::f32; });
+  return values;
+}
+
+Plan::Plan(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float) {
+  choose_nodes(graph, constraints, kept_in_float);
+  fuse_clamps(graph, kept_in_float);
+  for (const Node& node : graph) {
+    if (runs_in_integers(node)) group_values(node);
+  }
+}
+
+void Plan::choose_nodes(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float) {
+  const auto comes_in_integers = [&](Value value) { return rules_.contains(value.producer()); };
+  const auto is_read_in_integers = [&](const ir::Use& use) { return rules_.contains(use.node); };
+  Nodes optional;
+  for (const Node& node : graph) {
+    const Rule* rule = kept_in_float.contains(&node) ? nullptr : rule_for(node, constraints);
+    if (rule == nullptr) continue;
+    if (!constraints.integers_only && !Layer::of(node)) {
+      const ir::Values operands = activations_of(node);
+      if (!std::all_of(operands.begin(), operands.end(), comes_in_integers)) continue;
+      optional.push_back(&node);
+    }
+    rules_.emplace(&node, *rule);
+  }
+  for (auto node = optional.rbegin(); node != optional.rend(); ++node) {
+    const std::span<const ir::Use> uses = (*node)->result().uses();
+    if (std::none_of(uses.begin(), uses.end(), is_read_in_integers)) rules_.erase(*node);
+  }
+}
+
+void Plan::fuse_clamps(const ir::Graph& graph, const NodeSet& kept_in_float) {
+  for (const Node& node : graph) {
+    if ((!node.is(ops::relu) && !node.is(ops::clamp)) || kept_in_float.contains(&node)) continue;
+    const Value input = node.inputs().front();
+    const auto before = rules_.find(input.producer());
+    if (before == rules_.end() || before->second.range != Rule::Range::own || !input.has_one_use()) continue;
+    if (is_fused(input.producer()->inputs().front())) continue;  // That is a fused clamp itself.
+    fused_.insert(input);
+    rules_.insert_or_assign(&node, Rule{&node.op()});
+  }
+}
+
+void Plan::group_values(const Node& node) {
+  const ir::Values operands = activations_of(node);
+  for (const Value operand : operands) {
+    if (operand.constant() == nullptr && !is_fused(operand)) ensure_group(operand);
+  }
+  if (is_fused(node.result())) return;
+  const Rule& rule = rules_.at(&node);
+  ensure_group(node.result());
+  if (rule.range == Rule::Range::fixed) groups_[group_of(node.result())].fixed = rule.fixed;
+  if (rule.range != Rule::Range::shared) return;
+  for (const Value operand : operands) {
+    const size_t own = group_of(node.result());
+    if (operand.constant() != nullptr) {
+      groups_[own].members.push_back(operand);
+    } else if (!groups_[group_of(operand)].fixed || !may_widen(node)) {
+      // A fixed range cannot widen, so such an operand is quantized a second time instead.
+      merge(own, group_of(operand));
+    }
+  }
+}
+
+void Plan::ensure_group(Value value) {
+  if (group_of_.try_emplace(value, groups_.size()).second) groups_.push_back({{value}});
+}
+
+void Plan::merge(size_t from, size_t into) {
+  if (from == into) return;
+  for (const Value member : std::exchange(groups_[from].members, {})) {
+    groups_[into].members.push_back(member);
+    if (member.constant() == nullptr) group_of_[member] = into;
+  }
+}
+
+}  // namespace taper::quantize

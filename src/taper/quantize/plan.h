@@ -1,0 +1,51 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "taper/ir/graph.h"
+#include "taper/quantize/constraints.h"
+#include "taper/quantize/layer.h"
+
+namespace taper::quantize {
+
+/// For int8 and int16x8: which nodes run in integers, and which values must have the same range.
+///
+/// It needs no samples. Keeping more nodes in float never calls for the range of another value, so one calibration
+/// serves every plan for a graph.
+class Plan {
+ public:
+  /// Values with one grid.
+  struct Group {
+    ir::Values members;
+    std::optional<Interval> fixed;
+  };
+
+  Plan(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float);
+
+  bool runs_in_integers(const ir::Node& node) const { return rules_.contains(&node); }
+  /// The operands of a node that runs in integers are on its result's grid.
+  bool shares_range(const ir::Node& node) const { return rules_.at(&node).range == Rule::Range::shared; }
+  /// The value passes straight from an operator to the clamp that is fused with it.
+  bool is_fused(ir::Value value) const { return fused_.contains(value); }
+
+  /// Every value that is quantized is in one, but for constants, which are only in those that they widen.
+  const std::vector<Group>& groups() const { return groups_; }
+  size_t group_of(ir::Value value) const { return group_of_.at(value); }
+
+ private:
+  void choose_nodes(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float);
+  void fuse_clamps(const ir::Graph& graph, const NodeSet& kept_in_float);
+  void group_values(const ir::Node& node);
+  void ensure_group(ir::Value value);
+  void merge(size_t from, size_t into);
+
+  std::unordered_map<const ir::Node*, Rule> rules_;
+  std::unordered_set<ir::Value> fused_;
+  std::vector<Group> groups_;
+  std::unordered_map<ir::Value, size_t> group_of_;
+};
+
+/// The float32 operands of a node, without a layer's parameters.
+ir::Values activations_of(const ir::Node& node);
+
+}  // namespace taper::quantize

@@ -1,0 +1,120 @@
+#include "taper/quantize/samples.h"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "taper/formats/identify/identify.h"
+#include "taper/formats/npy/npy.h"
+#include "taper/support/error_context.h"
+#include "taper/support/text.h"
+
+namespace taper::quantize {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A hidden file is no sample, even if it ends like one, as those that macOS leaves beside each file do.
+bool is_sample(const fs::path& path) {
+  return !path.filename().string().starts_with('.') && (path.extension() == ".npy" || path.extension() == ".npz");
+}
+
+std::vector<std::string> samples_in(const fs::path& folder) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    if (is_sample(entry->path())) paths.push_back(entry->path());
+  }
+  require(!error, "--calibration: cannot read the folder {}: {}", folder.string(), error.message());
+  require(!paths.empty(),
+          "--calibration: the folder {} has no .npy or .npz file; save each sample there with "
+          "numpy.save, or with numpy.savez if the model has several inputs",
+          folder.string());
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+bool has_nan(const HostTensor& tensor) {
+  const int64_t size = is_float(tensor.dtype()) ? tensor.numel() : 0;
+  for (int64_t i = 0; i < size; ++i) {
+    if (std::isnan(tensor.at(i))) return true;
+  }
+  return false;
+}
+
+/// NumPy's defaults are not PyTorch's, and it has no bfloat16.
+bool converts(DType from, DType to) {
+  return from == to || (is_float(from) && is_float(to)) || (is_integer(from) && to == DType::i64);
+}
+
+bool fits(const Shape& shape, const ir::Dims& dims) {
+  return std::equal(shape.begin(), shape.end(), dims.begin(), dims.end(), [](int64_t size, const ir::Dim& dim) {
+    // An export says that a dynamic size is at least 2 where it merely has not tried 1.
+    return size <= dim.range().max && (size >= dim.range().min || (!dim.is_static() && dim.range().min == 2));
+  });
+}
+
+}  // namespace
+
+Samples::Samples(const ir::Method& method, const std::string& folder) : method_(&method) {
+  const fs::path own = fs::path(folder) / method.name;
+  std::error_code ignored;
+  paths_ = samples_in(fs::is_directory(own, ignored) ? own : fs::path(folder));
+  for (const std::string& path : paths_) read(path);
+}
+
+Samples::Samples(const ir::Method& method, const Tensors& inputs) : method_(&method) {
+  const std::string name = "the archive's sample inputs";
+  given_.push_back({name, within(name, [&] { return fitted(inputs); })});
+}
+
+Sample Samples::operator[](size_t index) const {
+  return paths_.empty() ? given_[index] : Sample{paths_[index], read(paths_[index])};
+}
+
+Tensors Samples::read(const std::string& path) const {
+  const IdentifiedFile file = open_file(path, {FileKind::npy, FileKind::npz});
+  return within(path, [&] {
+    if (file.kind == FileKind::npy) return fitted({npy::read(file.contents)});
+    std::vector<std::string> names;
+    for (size_t i = 0; i < method_->user_input_count(); ++i) names.push_back(method_->graph->inputs()[i].name());
+    Tensors tensors;
+    for (const npy::NamedArray& array : npy::in_order(npy::read_npz(file.contents), names))
+      tensors.push_back(array.tensor);
+    return fitted(tensors);
+  });
+}
+
+Tensors Samples::fitted(Tensors tensors) const {
+  require(tensors.size() == method_->user_input_count(),
+          "the model takes {}, found {}; a sample is one .npz file with an array for each",
+          counted(method_->user_input_count(), "input"), tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const ir::Value input = method_->graph->inputs()[i];
+    HostTensor& tensor = tensors[i];
+    require(converts(tensor.dtype(), input.dtype()) && fits(tensor.shape(), input.shape()),
+            "input '{}': expected {}, found {}{}", input.name(), input.type(), tensor.dtype(), tensor.shape());
+    require(!has_nan(tensor), "input '{}' holds NaN; mend or remove this sample", input.name());
+    if (tensor.dtype() != input.dtype()) tensor = tensor.converted(input.dtype());
+  }
+  return tensors;
+}
+
+Caller::Caller(const ir::Method& method, const ir::Graph& graph) : method_(method), graph_(graph) {
+  for (const ir::State& state : method.states) states_.push_back(state.initial);
+}
+
+Tensors Caller::call(const Sample& sample, const reference::Observer& observer) {
+  Tensors inputs = sample.inputs;
+  inputs.insert(inputs.end(), states_.begin(), states_.end());
+  ir::SizeBindings sizes;
+  Tensors outputs = within(sample.name, [&] { return reference::interpret(graph_, inputs, sizes, observer); });
+  const size_t user_inputs = method_.user_input_count(), user_outputs = method_.user_output_count();
+  for (size_t i = 0; i < method_.mutated.size(); ++i) {
+    if (method_.mutated[i] >= user_inputs) states_[method_.mutated[i] - user_inputs] = outputs[user_outputs + i];
+  }
+  outputs.resize(user_outputs);
+  return outputs;
+}
+
+}  // namespace taper::quantize
