@@ -18,9 +18,11 @@ struct NamedTarget {
 constexpr NamedTarget targets[] = {
     {"cpu",
      [](const Options&) {
-       return Target{{std::make_shared<backends::CpuBackend>()}, {passes::widen_half()}};
+       return Target{.backends = {std::make_shared<backends::CpuBackend>()},
+                     .edge_passes = {passes::widen_half()},
+                     .quantization = {.float_results = true}};
      }},
-    {"portable", [](const Options&) { return Target{.stock_runtime = true}; }},
+    {"portable", [](const Options&) { return Target{.stock_runtime = true, .quantization = {.float_results = true}}; }},
     {"xnnpack",
      [](const Options&) {
        return Target{.backends = {std::make_shared<backends::XnnpackBackend>()}, .stock_runtime = true};

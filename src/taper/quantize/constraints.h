@@ -34,7 +34,7 @@ struct Rule {
 /// Convolution, linear, arithmetic, pooling, table activations, and the operators that only move data.
 std::vector<Rule> common_rules();
 
-/// The defaults suit a CPU.
+/// The defaults suit a CPU library whose integer operators take and give integers.
 struct Constraints {
   std::vector<Scheme> schemes = {Scheme::int8, Scheme::int16x8, Scheme::dynamic_int8, Scheme::int4};
   /// The last rule for an operator holds, so a target may append to the common ones.
@@ -42,6 +42,9 @@ struct Constraints {
   /// The target has no floats, so every operator with a rule is quantized. Otherwise an operator that has no weights
   /// is quantized only between layers that do, where that saves two conversions.
   bool integers_only = false;
+  /// A layer can give floats, and can apply any activation to them before it rounds. Its result is then quantized only
+  /// where the next operator needs integers.
+  bool float_results = false;
   /// int8 activations have a zero point of 0, as int16 ones always do.
   bool symmetric_activations = false;
   /// Otherwise a linear layer's weight has one scale in int8 and int16x8.

@@ -40,14 +40,24 @@ ir::Values activations_of(const Node& node) {
 Plan::Plan(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float) {
   choose_nodes(graph, constraints, kept_in_float);
   fuse_clamps(graph, kept_in_float);
+  if (constraints.float_results) leave_float_results(graph);
   for (const Node& node : graph) {
     if (runs_in_integers(node)) group_values(node);
   }
 }
 
+Value Plan::final_result(const Node& node) const {
+  const Value result = node.result();
+  return stays_float(result) && is_read_in_integers(result) ? final_result(*result.uses().front().node) : result;
+}
+
+bool Plan::is_read_in_integers(Value value) const {
+  return std::any_of(value.uses().begin(), value.uses().end(),
+                     [&](const ir::Use& use) { return runs_in_integers(*use.node); });
+}
+
 void Plan::choose_nodes(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float) {
   const auto comes_in_integers = [&](Value value) { return rules_.contains(value.producer()); };
-  const auto is_read_in_integers = [&](const ir::Use& use) { return rules_.contains(use.node); };
   Nodes optional;
   for (const Node& node : graph) {
     const Rule* rule = kept_in_float.contains(&node) ? nullptr : rule_for(node, constraints);
@@ -60,8 +70,7 @@ void Plan::choose_nodes(const ir::Graph& graph, const Constraints& constraints, 
     rules_.emplace(&node, *rule);
   }
   for (auto node = optional.rbegin(); node != optional.rend(); ++node) {
-    const std::span<const ir::Use> uses = (*node)->result().uses();
-    if (std::none_of(uses.begin(), uses.end(), is_read_in_integers)) rules_.erase(*node);
+    if (!is_read_in_integers((*node)->result())) rules_.erase(*node);
   }
 }
 
@@ -71,18 +80,31 @@ void Plan::fuse_clamps(const ir::Graph& graph, const NodeSet& kept_in_float) {
     const Value input = node.inputs().front();
     const auto before = rules_.find(input.producer());
     if (before == rules_.end() || before->second.range != Rule::Range::own || !input.has_one_use()) continue;
-    if (is_fused(input.producer()->inputs().front())) continue;  // That is a fused clamp itself.
-    fused_.insert(input);
+    if (stays_float(input.producer()->inputs().front())) continue;  // That is a fused clamp itself.
+    float_results_.insert(input);
     rules_.insert_or_assign(&node, Rule{&node.op()});
+  }
+}
+
+void Plan::leave_float_results(const ir::Graph& graph) {
+  const auto is_activation = [&](const Node& node) {
+    return rules_.at(&node).range == Rule::Range::own && !Layer::of(node) && node.inputs().size() == 1 &&
+           node.result().shape() == node.inputs().front().shape();
+  };
+  for (const Node& node : graph) {
+    if (!runs_in_integers(node) || !Layer::of(node)) continue;
+    const Value result = final_result(node);
+    if (!is_read_in_integers(result) || (result.has_one_use() && is_activation(*result.uses().front().node)))
+      float_results_.insert(result);
   }
 }
 
 void Plan::group_values(const Node& node) {
   const ir::Values operands = activations_of(node);
   for (const Value operand : operands) {
-    if (operand.constant() == nullptr && !is_fused(operand)) ensure_group(operand);
+    if (operand.constant() == nullptr && !stays_float(operand)) ensure_group(operand);
   }
-  if (is_fused(node.result())) return;
+  if (stays_float(node.result())) return;
   const Rule& rule = rules_.at(&node);
   ensure_group(node.result());
   if (rule.range == Rule::Range::fixed) groups_[group_of(node.result())].fixed = rule.fixed;

@@ -25,22 +25,26 @@ class Plan {
   bool runs_in_integers(const ir::Node& node) const { return rules_.contains(&node); }
   /// The operands of a node that runs in integers are on its result's grid.
   bool shares_range(const ir::Node& node) const { return rules_.at(&node).range == Rule::Range::shared; }
-  /// The value passes straight from an operator to the clamp that is fused with it.
-  bool is_fused(ir::Value value) const { return fused_.contains(value); }
+  /// The value is a result of such a node, but is not quantized: it feeds a fused activation, or float operators.
+  bool stays_float(ir::Value value) const { return float_results_.contains(value); }
+  /// The result of the node, or of the activation that is fused with it.
+  ir::Value final_result(const ir::Node& node) const;
 
   /// Every value that is quantized is in one, but for constants, which are only in those that they widen.
   const std::vector<Group>& groups() const { return groups_; }
   size_t group_of(ir::Value value) const { return group_of_.at(value); }
 
  private:
+  bool is_read_in_integers(ir::Value value) const;
   void choose_nodes(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float);
   void fuse_clamps(const ir::Graph& graph, const NodeSet& kept_in_float);
+  void leave_float_results(const ir::Graph& graph);
   void group_values(const ir::Node& node);
   void ensure_group(ir::Value value);
   void merge(size_t from, size_t into);
 
   std::unordered_map<const ir::Node*, Rule> rules_;
-  std::unordered_set<ir::Value> fused_;
+  std::unordered_set<ir::Value> float_results_;
   std::vector<Group> groups_;
   std::unordered_map<ir::Value, size_t> group_of_;
 };

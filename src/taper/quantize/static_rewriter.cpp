@@ -23,7 +23,7 @@ void StaticRewriter::rewrite(const Node& node) {
   rebuilder_.copy(node, layer ? layer_arguments(node, *layer)
                               : Rebuilder::arguments_of(node, [&](Value value) { return operand(value, node); }));
   const Value result = node.result();
-  if (plan_.is_fused(result)) return;
+  if (plan_.stays_float(result)) return;
   rebuilder_.redirect(result, snapped_[result] = snapped(rebuilder_[result], grid_of(result)));
 }
 
@@ -35,7 +35,7 @@ Value StaticRewriter::snapped(Value value, const Grid& grid) const {
 }
 
 Value StaticRewriter::operand(Value original, const Node& user) {
-  if (original.dtype() != DType::f32 || plan_.is_fused(original)) return rebuilder_[original];
+  if (original.dtype() != DType::f32 || plan_.stays_float(original)) return rebuilder_[original];
   const bool shares = plan_.shares_range(user);
   if (const HostTensor* constant = original.constant()) {
     return snapped(rebuilder_[original],
@@ -49,15 +49,17 @@ Value StaticRewriter::operand(Value original, const Node& user) {
 
 ir::Arguments StaticRewriter::layer_arguments(const Node& node, const Layer& layer) {
   const Value input = operand(layer.input, node);
-  const ops::PerTensor input_grid = *ir::produced_by(input, ops::dequantize_per_tensor);
-  const Value result = plan_.is_fused(node.result()) ? node.result().uses().front().node->result() : node.result();
+
+  const double input_scale = ir::produced_by(input, ops::dequantize_per_tensor)->scale;
+  const Value result = plan_.final_result(node);
+  const double output_scale = plan_.stays_float(result) ? 0 : grid_of(result).scale;
   // In groups, a transposed convolution's weight has no axis of output channels.
   const bool per_channel =
       node.is(ops::linear) ? settings_.constraints.per_channel_linear : !layer.transposed || layer.groups == 1;
   const std::vector<double> means =
       settings_.options.no_bias_correction ? std::vector<double>() : calibration_.input_means(node);
-  const IntegerLayer integers = integer_layer(
-      layer, {{input_grid.scale, input_grid.zero_point}, grid_of(result), settings_.activations(), per_channel, means});
+  const IntegerLayer integers =
+      integer_layer(layer, {input_scale, output_scale, settings_.activations(), per_channel, means});
   layer.weight.constant()->done_reading();
 
   const HostTensor scales = HostTensor::from_values<double>(DType::f64, {std::ssize(integers.scales)}, integers.scales);

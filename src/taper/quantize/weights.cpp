@@ -97,9 +97,9 @@ double channel_scale(const Magnitudes& weights, double bias, const LayerContext&
   // An accumulator has 32 bits, or with int16 activations at least 40.
   const double room = 0.99 * (context.activations.dtype == DType::i8 ? 0x1p31 : 0x1p39);
   // Rounding at most doubles a weight, and so its error, which bias correction adds, is at most the weight.
-  const double worst_sum = std::abs(bias) / context.input.scale + 3 * context.activations.steps() * weights.sum;
+  const double worst_sum = std::abs(bias) / context.input_scale + 3 * context.activations.steps() * weights.sum;
   // Any finer, a step could not show in the result, and the factor that rescales the sum would underflow.
-  const double finest = 0x1p-16 / context.activations.steps() * context.output.scale / context.input.scale;
+  const double finest = 0x1p-16 / context.activations.steps() * context.output_scale / context.input_scale;
   return valid_scale(std::max({weights.int8_scale(), worst_sum / room, finest}));
 }
 
@@ -161,7 +161,7 @@ IntegerLayer integer_layer(const Layer& layer, const LayerContext& context) {
     if (!context.input_means.empty()) bias[output] -= error * layer.tap_share * context.input_means[input];
   });
   for (size_t i = 0; i < bias.size(); ++i) {
-    const double step = context.input.scale * result.scales[i];
+    const double step = context.input_scale * result.scales[i];
     bias[i] = std::nearbyint(bias[i] / step) * step;
   }
   result.bias = HostTensor::from_values<double>(DType::f32, {std::ssize(bias)}, bias);

@@ -25,7 +25,8 @@ GroupedWeight int4_groups(const HostTensor& matrix, int64_t group_size);
 
 /// What surrounds a layer whose activations have fixed parameters.
 struct LayerContext {
-  Grid input, output;
+  double input_scale;
+  double output_scale;  ///< 0 if the result stays in float.
   Integers activations;
   bool per_channel = true;
   /// Of each input channel. If they are given, the bias makes up for the mean error of the rounded weights.
