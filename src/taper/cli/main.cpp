@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -78,6 +79,9 @@ int report(ExitStatus status, const char* message, const char* prefix = "") {
 
 int execute(std::span<char*> arguments) {
   handle_signals();
+#ifdef M_MXFAST
+  mallopt(M_MXFAST, 0);  // glibc's fast bins scatter a large graph over the heap, which makes each walk of it slower.
+#endif
   try {
     dispatch(std::vector<std::string>(arguments.begin(), arguments.end()));
     finish_printing();

@@ -82,9 +82,11 @@ std::optional<Softmax> as_safe_softmax(Value value) {
   return some->axes == Ints{weights->axis} ? weights : std::nullopt;
 }
 
-Value sees_a_key(Value mask) {
+/// 1 for each query that sees a key, and NaN for one that does not.
+Value nan_if_blind(Value mask, DType dtype) {
   const Value most = reduce(amax, mask, Ints{-1}, true);
-  return mask.dtype() == DType::boolean ? most : compared(ne, most, -HUGE_VAL);
+  // The float form needs no comparison, so that it stays in the partition: -inf times 0 is NaN.
+  return cast({mask.dtype() == DType::boolean ? choose(most, 1, std::nan("")) : most * 0 + 1, dtype});
 }
 
 Values find_attention(const Node& root) {
@@ -102,10 +104,8 @@ Values find_attention(const Node& root) {
   if (!found->mask || (safe && found->blind == Blind::nan)) return {attention_of_any_rank(args)};
 
   // The mending folds away where the mask is a constant under which every query sees a key.
-  const Value sighted = sees_a_key(*found->mask);
-  const DType dtype = args.query.dtype();
-  if (found->blind == Blind::nan)
-    return {attention_of_any_rank(args) * cast({choose(sighted, 1, std::nan("")), dtype})};
+  if (found->blind == Blind::nan) return {attention_of_any_rank(args) * nan_if_blind(*found->mask, args.query.dtype())};
+  const Value sighted = reduce(amax, *found->mask, Ints{-1}, true);
   args.query = args.query * sighted;
   args.mask = bitwise_or({*found->mask, bitwise_not({sighted})});
   return {attention_of_any_rank(args)};

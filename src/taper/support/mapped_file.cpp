@@ -15,6 +15,8 @@ namespace {
 
 /// A page fault also maps the cached pages around it, up to this far away.
 constexpr size_t fault_reach = size_t{64} << 10;
+/// Dropping less than this saves no memory worth the faults that its neighbours then take.
+constexpr size_t least_dropped = size_t{8} << 10;
 
 SharedBytes read_to_end(const Descriptor& file, const std::string& path) {
   std::string text;
@@ -53,7 +55,7 @@ MappedFile::~MappedFile() { ::munmap(start_, size_); }
 
 void MappedFile::done_with(Bytes bytes) const {
   const size_t offset = reinterpret_cast<uintptr_t>(bytes.data()) - reinterpret_cast<uintptr_t>(start_);
-  if (bytes.empty() || offset >= size_) return;
+  if (bytes.size() < least_dropped || offset >= size_) return;
   // The mapping is never written, so dropping a neighbour's pages costs it a minor fault and nothing more.
   const size_t first = (offset - std::min(offset, fault_reach)) / fault_reach * fault_reach;
   const size_t last = std::min(size_, offset + bytes.size() + fault_reach);
