@@ -32,21 +32,33 @@ class Fuser {
     for (ValueId id = 0; id < nodes_.size(); ++id) {
       if (uses_[id] == 0) continue;
       if (const ValueId source = chain_to_extend(id); source != no_value) {
-        groups_[id] = std::exchange(groups_[source], {});
-        groups_[id].chain.tail.push_back(id);
-        continue;
+        extend(source, {id});
+      } else if (const ValueId quantized = quantized_before_clamp(id); quantized != no_value) {
+        const ValueId clamp = first_input(id);
+        groups_[first_input(clamp)] = groups_[clamp] = {};
+        extend(quantized, {first_input(clamp), clamp, id});
+      } else {
+        groups_[id].chain.head = id;
+        absorb_producer(id);
       }
-      groups_[id].chain.head = id;
-      if (can_absorb_producer(id)) groups_[id].producer = std::exchange(groups_[nodes_[id].inputs[0]], {}).chain;
     }
     std::erase_if(groups_, [](const Group& group) { return group.chain.head == no_value; });
     return std::move(groups_);
   }
 
  private:
+  ValueId first_input(ValueId id) const { return nodes_[id].inputs[0]; }
+
+  void extend(ValueId source, std::initializer_list<ValueId> nodes) {
+    Group& group = groups_[std::rbegin(nodes)[0]] = std::exchange(groups_[source], {});
+    group.chain.tail.insert(group.chain.tail.end(), nodes);
+  }
+
   /// The input whose chain an elementwise node joins. The latest is the likeliest to be in cache.
   ValueId chain_to_extend(ValueId id) const {
-    if (!is<Unary, Binary>(nodes_[id])) return no_value;
+    if (!is<Unary, Binary, Quantize>(nodes_[id]) || (is<Quantize>(nodes_[id]) && size_of(types_[id].dtype) > 1))
+      return no_value;
+    if (quantized_before_clamp(id) != no_value) return no_value;
     ValueId best = no_value;
     for (ValueId input : nodes_[id].inputs) {
       const Chain& chain = groups_[input].chain;
@@ -57,18 +69,52 @@ class Fuser {
     return best;
   }
 
+  /// If `id` only undoes the Quantize that ends a chain, and is the only user of that and has one itself: that
+  /// Quantize.
+  ValueId undone_by(ValueId id) const {
+    const auto* inverse = std::get_if<Dequantize>(&nodes_[id].op);
+    if (inverse == nullptr || nodes_[id].inputs.size() > 1 || inverse->packing != Dequantize::Packing::none)
+      return no_value;
+    const ValueId source = first_input(id);
+    const auto* quantize = std::get_if<Quantize>(&nodes_[source].op);
+    const bool undone =
+        quantize != nullptr && quantize->scale == inverse->scale && quantize->zero_point == inverse->zero_point;
+    return undone && uses_[id] == 1 && uses_[source] == 1 && !groups_[source].chain.tail.empty() ? source : no_value;
+  }
+
+  /// Quantizers that do not know an activation put it between two equal quantizations. Gives the first of those.
+  ValueId quantized_before_clamp(ValueId id) const {
+    const auto* second = std::get_if<Quantize>(&nodes_[id].op);
+    if (second == nullptr || uses_[first_input(id)] != 1 || !is_clamp(first_input(id))) return no_value;
+    const ValueId first = undone_by(first_input(first_input(id)));
+    return first != no_value && std::get<Quantize>(nodes_[first].op) == *second ? first : no_value;
+  }
+
+  bool is_clamp(ValueId id) const {
+    const auto* unary = std::get_if<Unary>(&nodes_[id].op);
+    return unary != nullptr && unary->kind == UnaryKind::clamp && unary->a <= unary->b;
+  }
+
   const Shape& weight_of(ValueId conv) const { return types_[nodes_[conv].inputs[1]].shape; }
 
-  bool can_absorb_producer(ValueId id) const {
+  void absorb_producer(ValueId id) {
     const auto* conv = std::get_if<Conv>(&nodes_[id].op);
-    if (conv == nullptr || !is_depthwise(*conv, weight_of(id))) return false;
-    const ValueId input = nodes_[id].inputs[0];
-    if (uses_[input] != 1 || types_[input].shape.numel() == 0) return false;
-    const Chain& chain = groups_[input].chain;
+    if (conv == nullptr || !is_depthwise(*conv, weight_of(id))) return;
+    const ValueId input = first_input(id);
+    const bool quantized = undone_by(input) != no_value;
+    const ValueId source = quantized ? undone_by(input) : input;
+    if (uses_[source] != 1 || types_[source].shape.numel() == 0 || groups_[source].producer.head != no_value) return;
+    const Chain& chain = groups_[source].chain;
     const auto* producer = std::get_if<Conv>(&nodes_[chain.head].op);
-    return producer != nullptr && producer->groups == 1 && groups_[input].producer.head == no_value &&
-           !suits_winograd(*producer, weight_of(chain.head), types_[input].shape) &&
-           std::all_of(chain.tail.begin(), chain.tail.end(), [this](ValueId node) { return is<Unary>(nodes_[node]); });
+    if (producer == nullptr || producer->groups != 1) return;
+    const auto& tail = chain.tail;
+    const bool fits =
+        quantized ? is<Quantize>(nodes_[tail[is_clamp(tail[0]) ? 1 : 0]])
+                  : !suits_winograd(*producer, weight_of(chain.head), types_[source].shape) &&
+                        std::all_of(tail.begin(), tail.end(), [this](ValueId node) { return is<Unary>(nodes_[node]); });
+    if (!fits) return;
+    groups_[id].producer = std::exchange(groups_[source], {}).chain;
+    groups_[input] = {};
   }
 
   std::span<const Node> nodes_;

@@ -11,7 +11,8 @@ namespace taper::cpu {
 /// A node, and the elementwise nodes that are applied to each block of its result while that is still in cache.
 struct Chain {
   ValueId head = no_value;
-  /// Each takes the result of the one before, which nothing else uses, and keeps its shape.
+  /// Each takes the result of the one before, which nothing else uses, and keeps its shape. They are Unary and Binary
+  /// nodes, and then maybe a Quantize to bytes. That may be followed by its inverse, a clamp and its twin.
   std::vector<ValueId> tail;
 
   ValueId result() const { return tail.empty() ? head : tail.back(); }
@@ -21,7 +22,8 @@ constexpr size_t max_tail = 6;
 /// Nodes that run as one.
 struct Group {
   Chain chain;
-  /// For a depthwise convolution, the convolution that makes its input a band at a time. Its head may be `no_value`.
+  /// For a depthwise convolution, the convolution that makes its input a band at a time, with no more between
+  /// them than the inverse of its Quantize. Its head may be `no_value`.
   Chain producer;
 };
 

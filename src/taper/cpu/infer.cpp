@@ -1,6 +1,9 @@
 #include "taper/cpu/infer.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "taper/base/element.h"
 
 // Blames the call rather than the file, because a valid graph can meet sizes that do not fit it.
 #define EXPECT(condition, ...) TAPER_CHECK(condition, invalid_argument, __VA_ARGS__)
@@ -13,6 +16,11 @@ constexpr int64_t max_elements = int64_t{1} << 40;
 constexpr int64_t max_attribute = int64_t{1} << 20;
 
 constexpr bool within(int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; }
+
+bool holds(DType dtype, int64_t value) {
+  return with_element_type(dtype,
+                           [value]<class T>(T) { return element_cast<int64_t>(element_cast<T>(value)) == value; });
+}
 
 Status check_shape(const Shape& shape) {
   EXPECT(shape.rank() <= max_graph_rank, "the shape ", shape, " has more than ", max_graph_rank, " axes");
@@ -406,6 +414,50 @@ class Rules {
     TAPER_ASSIGN(const Shape result, resolve(op.shape));
     TAPER_TRY(check_broadcasts_to(in(0), result));
     return result;
+  }
+
+  static Status check_parameters(DType dtype, float scale, int64_t zero_point) {
+    EXPECT(is_integer(dtype) && size_of(dtype) <= 4, "expected integers of up to 32 bits, found ", dtype);
+    EXPECT(std::isnormal(scale) && scale > 0, "expected a positive scale");
+    EXPECT(holds(dtype, zero_point), "the zero point ", zero_point, " does not fit ", dtype);
+    return {};
+  }
+
+  Result<Shape> result_of(const Quantize& op) {
+    TAPER_TRY(takes_floats(1));
+    TAPER_TRY(check_parameters(op.dtype, op.scale, op.zero_point));
+    EXPECT(op.min <= op.max && holds(op.dtype, op.min) && holds(op.dtype, op.max), "the range from ", op.min, " to ",
+           op.max, " does not fit ", op.dtype);
+    dtype_ = op.dtype;
+    return in(0);
+  }
+
+  Result<Shape> result_of(const Dequantize& op) {
+    TAPER_TRY(takes(1, 2));
+    TAPER_TRY(check_parameters(dtype_, op.scale, op.zero_point));
+    Shape result = in(0);
+    if (op.packing != Dequantize::Packing::none) {
+      EXPECT(dtype_ == DType::u8 && result.rank() > 0, "expected rows of uint8, found ", dtype_, result);
+      result[result.rank() - 1] *= 2;
+    }
+    dtype_ = DType::f32;
+    EXPECT(has(1) || !has(2), "zero points need scales");
+    if (!has(1)) return result;
+    // Each axis is split in two to apply the scales.
+    bool fits = in(1).rank() == result.rank() && 2 * result.rank() <= max_graph_rank && inputs_[1]->dtype == dtype_;
+    for (int axis = 0; fits && axis < result.rank(); ++axis) {
+      fits = result[axis] == 0 || (in(1)[axis] > 0 && result[axis] % in(1)[axis] == 0);
+    }
+    EXPECT(fits, "scales of ", inputs_[1]->dtype, in(1), " do not fit a tensor of ", result);
+    EXPECT(!has(2) || (in(2) == in(1) && inputs_[2]->dtype == dtype_), "the zero points do not match the scales");
+    return result;
+  }
+
+  Result<Shape> result_of(const DynamicQuantize& op) {
+    TAPER_TRY(takes_floats(1));
+    TAPER_TRY(check_rank(0, 1, max_rank));
+    EXPECT(op.min_scale > 0, "expected a positive least scale");
+    return in(0);
   }
 
   const Signature& signature_;

@@ -1,6 +1,9 @@
 #include "taper/cpu/machine.h"
 
 #include <unistd.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include <algorithm>
 #include <cstdlib>
@@ -8,27 +11,39 @@
 
 namespace taper::cpu {
 
-extern const Kernels scalar_kernels;
 #ifdef __x86_64__
 extern const Kernels avx2_kernels;
 extern const Kernels avx512_kernels;
+extern const DotKernels avx_vnni_dot;
+extern const DotKernels avx512_vnni_dot;
 #endif
 
 namespace {
 
 struct InstructionSet {
-  const Kernels* kernels;
+  Kernels kernels;
   bool runnable;
 };
 
-std::vector<InstructionSet> instruction_sets() {
-  return {
-      {&scalar_kernels, true},
+std::vector<InstructionSet> detect() {
+  std::vector<InstructionSet> sets{{scalar_kernels, true}};
 #ifdef __x86_64__
-      {&avx2_kernels, __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")},
-      {&avx512_kernels, __builtin_cpu_supports("avx512f") != 0},
+  unsigned int features[4] = {};
+  __get_cpuid_count(7, 1, &features[0], &features[1], &features[2], &features[3]);
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+  sets.push_back({avx2_kernels, avx2});
+  sets.push_back({with_dot(avx2_kernels, avx_vnni_dot, "avx_vnni"), avx2 && (features[0] & bit_AVXVNNI) != 0});
+  sets.push_back({avx512_kernels, avx512});
+  sets.push_back(
+      {with_dot(avx512_kernels, avx512_vnni_dot, "avx512_vnni"), avx512 && __builtin_cpu_supports("avx512vnni")});
 #endif
-  };
+  return sets;
+}
+
+const std::vector<InstructionSet>& instruction_sets() {
+  static const std::vector<InstructionSet> sets = detect();
+  return sets;
 }
 
 }  // namespace
@@ -36,7 +51,7 @@ std::vector<InstructionSet> instruction_sets() {
 std::vector<const Kernels*> runnable_kernels() {
   std::vector<const Kernels*> tables;
   for (const InstructionSet& set : instruction_sets()) {
-    if (set.runnable) tables.push_back(set.kernels);
+    if (set.runnable) tables.push_back(&set.kernels);
   }
   return tables;
 }
@@ -47,9 +62,9 @@ Result<const Kernels*> best_kernels() {
   const Kernels* best = nullptr;
   std::string names;
   for (const InstructionSet& set : instruction_sets()) {
-    if (set.runnable) best = set.kernels;
-    if (std::string_view(cap) == set.kernels->name) return best;
-    names += (names.empty() ? "" : ", ") + std::string(set.kernels->name);
+    if (set.runnable) best = &set.kernels;
+    if (std::string_view(cap) == set.kernels.name) return best;
+    names += (names.empty() ? "" : ", ") + std::string(set.kernels.name);
   }
   return fail(Code::invalid_argument, "TAPER_MAX_ISA must be one of ", names, ", but is '", cap, "'");
 }

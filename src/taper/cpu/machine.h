@@ -8,6 +8,16 @@
 
 namespace taper::cpu {
 
+/// For any CPU.
+extern const Kernels scalar_kernels;
+
+/// The table of a CPU that also has a better integer dot product.
+inline Kernels with_dot(Kernels kernels, const DotKernels& dot, const char* name) {
+  kernels.dot = dot;
+  kernels.name = name;
+  return kernels;
+}
+
 /// The kernel tables that this CPU can run, from the plainest to the fastest.
 std::vector<const Kernels*> runnable_kernels();
 

@@ -249,9 +249,50 @@ struct Expand {
   auto fields() { return std::tie(shape); }
 };
 
+// A quantized graph keeps its operators in float32, with the next three around them. The engine fuses what it can into
+// integer kernels, and computes the rest in float32.
+
+/// (x): clamp(round(x / scale) + zero_point, min, max), as integers of up to 32 bits.
+struct Quantize {
+  static constexpr auto name = "quantize";
+  float scale = 1;
+  int64_t zero_point = 0;
+  int64_t min = -128;
+  int64_t max = 127;
+  DType dtype = DType::i8;
+
+  auto fields() { return std::tie(scale, zero_point, min, max, dtype); }
+  bool operator==(const Quantize&) const = default;
+};
+
+/// (q of integers, optional scales, optional zero points): (q - zero_point - zero points) * scale * scales.
+///
+/// The scales and the zero points are float32 and have one shape. Each of its sizes divides q's, and an element serves
+/// that block of q: [O, 1, 1, 1] is per channel, and [N, K / 32] is in groups of 32.
+struct Dequantize {
+  static constexpr auto name = "dequantize";
+  /// Packed, q is uint8 and its last axis is half as long: each byte holds two values from -8 to 7, each plus 8.
+  enum class Packing : uint8_t { none, low_half_first, high_half_first, count };
+  float scale = 1;
+  int64_t zero_point = 0;
+  Packing packing = Packing::none;
+
+  auto fields() { return std::tie(scale, zero_point, packing); }
+};
+
+/// (x): quantized to the 256 levels that span its values and 0, and dequantized again.
+struct DynamicQuantize {
+  static constexpr auto name = "dynamic quantize";
+  /// Whether each row along the last axis has its own range.
+  bool per_row = true;
+  float min_scale = 0x1p-23F;
+
+  auto fields() { return std::tie(per_row, min_scale); }
+};
+
 /// A blob names an operator by its place here, so new ones go at the end.
-using Op =
-    std::variant<Input, Weight, Scalar, Unary, Binary, Conv, TransposedConv, Linear, MatMul, Pool, AdaptivePool, Resize,
-                 Reduce, Norm, Softmax, Attention, Embedding, Concat, Slice, Pad, Reshape, Permute, Expand>;
+using Op = std::variant<Input, Weight, Scalar, Unary, Binary, Conv, TransposedConv, Linear, MatMul, Pool, AdaptivePool,
+                        Resize, Reduce, Norm, Softmax, Attention, Embedding, Concat, Slice, Pad, Reshape, Permute,
+                        Expand, Quantize, Dequantize, DynamicQuantize>;
 
 }  // namespace taper::cpu

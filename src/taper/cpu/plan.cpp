@@ -5,10 +5,11 @@
 namespace taper::cpu {
 namespace {
 
-std::byte* address_of(const Buffer& buffer, EValue::List args, std::byte* workspace) {
+std::byte* address_of(Buffer& buffer, EValue::List args, std::byte* workspace) {
   switch (buffer.kind) {
     case Buffer::Kind::argument: return args[buffer.place]->tensor().data<std::byte>();
     case Buffer::Kind::temporary: return workspace + buffer.place;
+    case Buffer::Kind::scalar: return reinterpret_cast<std::byte*>(&buffer.value);
     default: return const_cast<std::byte*>(buffer.address);
   }
 }

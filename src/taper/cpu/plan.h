@@ -44,6 +44,12 @@ struct Frame {
     return reinterpret_cast<T*>(buffers[ref.buffer] + ref.byte_offset);
   }
 
+  /// An element of an optional array, or null.
+  template <class T = float>
+  const T* element(Ref ref, int64_t index) const {
+    return ref ? at<T>(ref) + index : nullptr;
+  }
+
   /// Calls `body(task, scratch)` for each task, on any thread.
   template <class Body>
   void parallel(int64_t tasks, const Body& body) const {
@@ -66,7 +72,7 @@ struct Stage {
 };
 
 struct Buffer {
-  enum class Kind : uint8_t { constant, argument, temporary };
+  enum class Kind : uint8_t { constant, argument, temporary, scalar };
   Kind kind = Kind::constant;
   /// Of a constant.
   const std::byte* address = nullptr;
@@ -76,6 +82,8 @@ struct Buffer {
   size_t bytes = 0;
   size_t first_stage = 0;
   size_t last_stage = 0;
+  /// Of a scalar.
+  float value = 0;
 };
 
 /// A graph made ready for one signature: every layout, kernel, block size and offset is decided.

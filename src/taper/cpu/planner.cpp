@@ -32,6 +32,8 @@ View Planner::constant(const void* data, const Type& type) {
   return {start, type.dtype, type.shape, type.shape.contiguous_strides()};
 }
 
+View Planner::scalar(float value) { return {add_buffer({.kind = Buffer::Kind::scalar, .value = value})}; }
+
 bool Planner::move_to_argument(const View& view, size_t index) {
   Buffer& buffer = plan_.buffers[view.start.buffer];
   const bool whole = view.is_dense() && view.shape.numel() * size_of(view.dtype) == buffer.bytes;
@@ -68,18 +70,19 @@ size_t Planner::reserve_scratch(int64_t count, size_t element_size) {
   return offset;
 }
 
-Ref Planner::pack(const View& source, std::initializer_list<int64_t> form, int64_t floats, Pack pack) {
-  const Buffer& buffer = plan_.buffers[source.start.buffer];
-  if (buffer.kind != Buffer::Kind::constant || buffer.address == nullptr) {
-    const Ref target = allocate({floats}).start;
-    add_step("pack", 0, [target, pack = std::move(pack)](Frame& frame) { pack(frame, frame.at(target), nullptr); });
-    return target;
+Ref Planner::pack(std::initializer_list<View> sources, std::initializer_list<int64_t> form, int64_t floats, Pack pack) {
+  PackKey key(form);
+  for (const View& source : sources) {
+    const std::byte* address = plan_.buffers[source.start.buffer].address;
+    if (address == nullptr) {
+      const Ref target = allocate({floats}).start;
+      add_step("pack", 0, [target, pack = std::move(pack)](Frame& frame) { pack(frame, frame.at(target), nullptr); });
+      return target;
+    }
+    key.insert(key.end(), {reinterpret_cast<intptr_t>(address) + source.start.byte_offset, source.rank()});
+    key.insert(key.end(), source.shape.begin(), source.shape.end());
+    key.insert(key.end(), source.strides.begin(), source.strides.end());
   }
-
-  PackKey key{reinterpret_cast<intptr_t>(buffer.address) + source.start.byte_offset, source.rank()};
-  key.insert(key.end(), source.shape.begin(), source.shape.end());
-  key.insert(key.end(), source.strides.begin(), source.strides.end());
-  key.insert(key.end(), form);
   Ref& ref = pack_refs_[key];
   if (ref) return ref;
   if (const SharedBlock known = resources_.packed[key].lock()) {

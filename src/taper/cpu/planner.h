@@ -9,11 +9,17 @@
 
 namespace taper::cpu {
 
+/// What tells apart the packings of one weight, along with any numbers that they depend on.
+struct PackForm {
+  enum : int64_t { panels, words, offsets, levels, int4 };
+};
+
 /// Builds a plan, one stage at a time. Every buffer that a stage allocates or `use`s lives through all its steps.
 class Planner {
  public:
-  /// Writes packed weights to `target`, and reports the source bytes that it has finished with.
-  using Pack = std::function<void(const Frame& frame, float* target, const std::function<void(Bytes)>& done_with)>;
+  /// Hears of the source bytes that packing has finished with. It is empty unless they are constant.
+  using DoneWith = std::function<void(Bytes)>;
+  using Pack = std::function<void(const Frame& frame, float* target, const DoneWith& done_with)>;
 
   Planner(Resources& resources, PackedWeights& packed);
 
@@ -26,6 +32,7 @@ class Planner {
   /// Dense, row-major views of memory from outside the plan.
   View argument(size_t index, const Type& type);
   View constant(const void* data, const Type& type);
+  View scalar(float value);
   /// Makes a dense view that covers a whole temporary live in that argument instead, if it is such a view.
   bool move_to_argument(const View& view, size_t index);
 
@@ -39,9 +46,9 @@ class Planner {
     return {reserve_scratch(count, sizeof(T))};
   }
 
-  /// `floats` floats that `pack` derives from `source`. For a constant that happens once, as the plan is finished, and
-  /// `form` tells its packings apart; otherwise it is a step.
-  Ref pack(const View& source, std::initializer_list<int64_t> form, int64_t floats, Pack pack);
+  /// `floats` floats that `pack` derives from `sources`. If those are constant, that happens once, as the plan is
+  /// finished; otherwise it is a step. `form` starts with a PackForm.
+  Ref pack(std::initializer_list<View> sources, std::initializer_list<int64_t> form, int64_t floats, Pack pack);
 
   Result<Plan> finish(std::vector<Type> outputs, const runtime::NamedData& named_data) &&;
 

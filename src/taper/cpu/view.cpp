@@ -42,6 +42,10 @@ bool View::is_broadcast() const {
   return false;
 }
 
+size_t View::span_bytes() const {
+  return shape.numel() == 0 ? 0 : (Indexer(shape, strides)[shape.numel() - 1] + 1) * size_of(dtype);
+}
+
 Order View::order() const {
   // The stride of an axis of one element says nothing, so such an axis stays where it is.
   Order order = row_major(rank());

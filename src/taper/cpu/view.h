@@ -42,6 +42,8 @@ struct View {
   /// Whether the elements along the last axis are adjacent.
   bool has_dense_rows() const;
   bool is_broadcast() const;
+  /// From the first element to the end of the last.
+  size_t span_bytes() const;
   /// The layout nearest to this view's.
   Order order() const;
 

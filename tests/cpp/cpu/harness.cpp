@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <deque>
@@ -15,6 +16,7 @@
 namespace taper::cpu {
 
 extern const Kernels avx512_stand_in_kernels;
+extern const DotKernels avx512_vnni_stand_in_dot;
 
 namespace {
 
@@ -42,7 +44,8 @@ class GuardedAllocator final : public Allocator {
 
 std::vector<const Kernels*> tested_kernels() {
   std::vector<const Kernels*> tables = runnable_kernels();
-  tables.push_back(&avx512_stand_in_kernels);
+  static const Kernels vnni = with_dot(avx512_stand_in_kernels, avx512_vnni_stand_in_dot, "avx512_vnni_stand_in");
+  tables.insert(tables.end(), {&avx512_stand_in_kernels, &vnni});
   return tables;
 }
 
@@ -67,10 +70,11 @@ ValueId Model::input(Array array, DType dtype) {
   return graph.add(Input{dtype, {shape.begin(), shape.end()}});
 }
 
-ValueId Model::weight(const Shape& shape) {
+ValueId Model::weight(Array array, DType dtype) {
   const std::string key = std::to_string(weights.size());
-  const Bytes bytes = stored_.emplace(key, stored_as(DType::f32, weights[key] = random(shape))).first->second.bytes();
-  return graph.add(Weight{DType::f32, {shape.begin(), shape.end()}, key, bytes});
+  const Bytes bytes = stored_.emplace(key, stored_as(dtype, array)).first->second.bytes();
+  const Shape shape = (weights[key] = std::move(array)).shape;
+  return graph.add(Weight{dtype, {shape.begin(), shape.end()}, key, bytes});
 }
 
 ValueId Model::channels_last_input(const Shape& shape) {
@@ -144,7 +148,8 @@ std::vector<Array> EachIsa::run(Model& model) {
   const auto run_on = [&](int threads) {
     GuardedAllocator allocator(true);
     Engine engine(allocator, {threads, GetParam()});
-    const Result<std::vector<Array>> outputs = Loaded(engine, model).run();
+    log_ = {};
+    const Result<std::vector<Array>> outputs = Loaded(engine, model).run(&log_);
     EXPECT_TRUE(outputs.ok()) << outputs.status().message();
     return outputs.ok() ? *outputs : std::vector<Array>(model.graph.outputs.size());
   };
@@ -158,6 +163,10 @@ void EachIsa::expect_right(Model& model, double tolerance) {
   const std::vector<Array> found = run(model);
   const std::vector<Array> expected = evaluate(model.graph, model.inputs, model.weights);
   for (size_t i = 0; i < found.size(); ++i) EXPECT_TRUE(is_close(found[i], expected[i], tolerance)) << "output " << i;
+}
+
+int64_t EachIsa::steps_named(std::string_view kernel) const {
+  return std::count(log_.kernels.begin(), log_.kernels.end(), kernel);
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, EachIsa, testing::ValuesIn(tested_kernels()),

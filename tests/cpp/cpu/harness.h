@@ -12,6 +12,7 @@
 #include "taper/cpu/engine.h"
 #include "taper/cpu/simd/kernels.h"
 #include "taper/support/heap_allocator.h"
+#include "taper/support/host_tensor.h"
 
 namespace taper::cpu {
 
@@ -39,8 +40,10 @@ class Model final : public runtime::NamedData {
   Array random(const Shape& shape);
   ValueId input(Array array, DType dtype = DType::f32);
   ValueId input(const Shape& shape) { return input(random(shape)); }
-  ValueId weight(const Shape& shape);
+  ValueId weight(Array array, DType dtype = DType::f32);
+  ValueId weight(const Shape& shape) { return weight(random(shape)); }
   ValueId add(Op op, std::vector<ValueId> operands) { return graph.add(std::move(op), std::move(operands)); }
+  void keep(ValueId output) { graph.outputs.push_back(output); }
   /// An image that reaches its user in the channels-last layout.
   ValueId channels_last_input(const Shape& shape);
 
@@ -50,6 +53,27 @@ class Model final : public runtime::NamedData {
  private:
   std::mt19937 random_{1};
   std::map<std::string, GuardedMemory, std::less<>> stored_;
+};
+
+inline Sliding sliding(int64_t stride, int64_t padding, int64_t dilation = 1) {
+  return {{stride, stride}, {dilation, dilation}, {padding, padding}, {padding, padding}};
+}
+
+/// Lists the kernels that ran, without their instruction set.
+struct StepLog final : runtime::Tracer {
+  std::vector<std::string> kernels;
+  std::vector<std::vector<uint32_t>> nodes;
+  std::map<uint32_t, HostTensor> values;
+
+  void begin_instruction(uint32_t /*index*/) override {}
+  void end_instruction(uint32_t /*index*/, EValue::List /*args*/) override {}
+  void begin_step() override {}
+  void end_step(const runtime::DelegateStep& step) override {
+    kernels.emplace_back(step.kernel.substr(0, step.kernel.rfind(' ')));
+    nodes.emplace_back(step.nodes.begin(), step.nodes.end());
+  }
+  bool wants_values() const override { return true; }
+  void value(uint32_t debug_id, const StridedView& view) override { values[debug_id] = HostTensor::copy_of(view); }
 };
 
 /// A model loaded into an engine, by way of its blob.
@@ -79,6 +103,11 @@ class EachIsa : public testing::TestWithParam<const Kernels*> {
   std::vector<Array> run(Model& model);
   /// That, against the reference.
   void expect_right(Model& model, double tolerance = 2e-6);
+  /// How many steps of that name the last model took.
+  int64_t steps_named(std::string_view kernel) const;
+
+ private:
+  StepLog log_;
 };
 
 }  // namespace taper::cpu

@@ -16,15 +16,9 @@ constexpr Binary sub{BinaryKind::sub};
 constexpr Binary mul{BinaryKind::mul};
 constexpr double winograd_tolerance = 1e-5;
 
-Sliding sliding(int64_t stride, int64_t padding, int64_t dilation = 1) {
-  return {{stride, stride}, {dilation, dilation}, {padding, padding}, {padding, padding}};
-}
-
 ValueId conv(Model& m, ValueId x, const Shape& weight, const Sliding& how = {}, int64_t groups = 1) {
   return m.add(Conv{how, groups}, {x, m.weight(weight), m.weight({weight[0]})});
 }
-
-void keep(Model& m, ValueId value) { m.graph.outputs.push_back(value); }
 
 TEST_P(EachIsa, LinearInEveryTileShape) {
   Model m;
@@ -33,7 +27,7 @@ TEST_P(EachIsa, LinearInEveryTileShape) {
     const ValueId x = m.input({rows, 5});
     for (int64_t vectors = 1; vectors <= GetParam()->most_panel_vectors + 1; ++vectors) {
       const int64_t columns = vectors * lanes - rows % 2 * (rows % lanes);
-      keep(m, m.add(Linear{}, {x, m.weight({columns, 5}), rows % 3 == 0 ? no_value : m.weight({columns})}));
+      m.keep(m.add(Linear{}, {x, m.weight({columns, 5}), rows % 3 == 0 ? no_value : m.weight({columns})}));
     }
   }
   expect_right(m);
@@ -52,9 +46,9 @@ TEST_P(EachIsa, LinearInSeveralBlocksAndPasses) {
 TEST_P(EachIsa, LinearOfViewsAndComputedWeights) {
   Model m;
   const ValueId x = m.input({3, 7, 10});
-  keep(m, m.add(Linear{}, {m.add(Permute{{1, 0, 2}}, {x}), m.input({21, 10}), m.input({21})}));
-  keep(m, m.add(Linear{}, {m.add(Permute{{0, 2, 1}}, {x}), m.add(Permute{{1, 0}}, {m.weight({7, 19})})}));
-  keep(m, m.add(Linear{}, {m.input({6}), m.weight({1, 6})}));
+  m.keep(m.add(Linear{}, {m.add(Permute{{1, 0, 2}}, {x}), m.input({21, 10}), m.input({21})}));
+  m.keep(m.add(Linear{}, {m.add(Permute{{0, 2, 1}}, {x}), m.add(Permute{{1, 0}}, {m.weight({7, 19})})}));
+  m.keep(m.add(Linear{}, {m.input({6}), m.weight({1, 6})}));
   expect_right(m);
 }
 
@@ -64,7 +58,7 @@ TEST_P(EachIsa, EpilogueBroadcastsItsOperands) {
   for (const Shape& other :
        {Shape{}, Shape{19}, Shape{5, 1}, Shape{2, 1, 19}, Shape{2, 5, 1}, Shape{5, 19}, Shape{3, 2, 5, 19}}) {
     const ValueId sum = m.add(add, {m.input(other), m.add(Linear{}, {x, m.weight({19, 4})})});
-    keep(m, m.add(sub, {m.input(other), sum}));
+    m.keep(m.add(sub, {m.input(other), sum}));
   }
   expect_right(m);
 }
@@ -74,9 +68,9 @@ TEST_P(EachIsa, MatMulBroadcastsBatches) {
   const std::pair<Shape, Shape> cases[] = {{{5, 7}, {7, 3}},          {{2, 3, 5, 7}, {2, 3, 7, 18}},
                                            {{2, 1, 5, 7}, {3, 7, 1}}, {{4, 1, 9}, {9, 33}},
                                            {{6, 2}, {3, 2, 5}},       {{2, 3, 0}, {2, 0, 4}}};
-  for (const auto& [a, b] : cases) keep(m, m.add(relu, {m.add(MatMul{}, {m.input(a), m.input(b)})}));
+  for (const auto& [a, b] : cases) m.keep(m.add(relu, {m.add(MatMul{}, {m.input(a), m.input(b)})}));
   const ValueId heads = m.add(Permute{{0, 2, 1, 3}}, {m.input({2, 9, 3, 8})});
-  keep(m, m.add(add, {m.add(MatMul{}, {heads, m.add(Permute{{0, 1, 3, 2}}, {heads})}), m.input({2, 1, 1, 9})}));
+  m.keep(m.add(add, {m.add(MatMul{}, {heads, m.add(Permute{{0, 1, 3, 2}}, {heads})}), m.input({2, 1, 1, 9})}));
   expect_right(m);
 }
 
@@ -103,7 +97,7 @@ TEST_P(EachIsa, Convolutions) {
     Model m;
     for (ValueId x : {m.input(c.input), m.channels_last_input(c.input)}) {
       const ValueId y = conv(m, x, c.weight, c.sliding, c.groups);
-      keep(m, m.add(mul, {m.add(relu6, {y}), m.weight({c.weight[0], 1, 1})}));
+      m.keep(m.add(mul, {m.add(relu6, {y}), m.weight({c.weight[0], 1, 1})}));
     }
     expect_right(m);
   }
@@ -116,7 +110,7 @@ TEST_P(EachIsa, DepthwiseInEveryTileShape) {
     Model m;
     for (int64_t width = 1; width <= 9; ++width) {
       const ValueId x = m.channels_last_input({1, channels, 3, (width - 1) * kernel.step + kernel.run_length});
-      keep(m, m.add(relu6, {conv(m, x, {channels, 1, 2, kernel.run_length}, sliding(kernel.step, 0), channels)}));
+      m.keep(m.add(relu6, {conv(m, x, {channels, 1, 2, kernel.run_length}, sliding(kernel.step, 0), channels)}));
     }
     expect_right(m);
   }
@@ -142,12 +136,13 @@ TEST_P(EachIsa, DepthwiseAloneAndAfterAConvolution) {
     const int64_t channels = c.input[1];
     const Shape weight{channels, 1, c.window[0], c.window[1]};
     const ValueId narrow = m.input({c.input[0], 2, c.input[2], c.input[3]});
-    keep(m, conv(m, m.input(c.input), weight, c.sliding, channels));
+    m.keep(conv(m, m.input(c.input), weight, c.sliding, channels));
     const ValueId expanded = m.add(Unary{UnaryKind::sigmoid}, {conv(m, narrow, {channels, 2, 1, 1})});
-    keep(m, m.add(silu, {conv(m, expanded, weight, c.sliding, channels)}));
+    m.keep(m.add(silu, {conv(m, expanded, weight, c.sliding, channels)}));
     const ValueId stem = m.add(relu6, {conv(m, narrow, {channels, 2, 3, 1}, {{1, 1}, {1, 1}, {1, 0}, {1, 0}})});
-    keep(m, m.add(add, {conv(m, stem, weight, c.sliding, channels), m.weight({channels, 1, 1})}));
+    m.keep(m.add(add, {conv(m, stem, weight, c.sliding, channels), m.weight({channels, 1, 1})}));
     expect_right(m);
+    EXPECT_EQ(steps_named("conv + depthwise"), 2);
   }
 }
 
@@ -163,6 +158,7 @@ TEST_P(EachIsa, Winograd) {
     const ValueId y = conv(m, m.input(c.input), {c.outputs, c.input[1], 3, 3}, sliding(1, c.padding));
     m.add(mul, {m.add(relu, {m.add(add, {y, m.channels_last_input(result)})}), m.input(result)});
     expect_right(m, winograd_tolerance);
+    EXPECT_EQ(steps_named("conv 3x3 winograd"), 1);
   }
 }
 
@@ -179,7 +175,7 @@ TEST_P(EachIsa, TransposedConvolutions) {
   };
   Model m;
   for (const auto& c : cases)
-    keep(m, m.add(c.op, {m.input({2, 6, 4, 5}), m.weight(c.weight), m.weight({c.weight[1] * c.op.groups})}));
+    m.keep(m.add(c.op, {m.input({2, 6, 4, 5}), m.weight(c.weight), m.weight({c.weight[1] * c.op.groups})}));
   expect_right(m);
 }
 
@@ -213,8 +209,8 @@ TEST_P(EachIsa, BinaryFunctionsBroadcast) {
   const ValueId special = m.input(Array{{5}, {NAN, INFINITY, -INFINITY, 0, 2}});
   for (int kind = 0; kind < static_cast<int>(BinaryKind::count); ++kind) {
     const Binary op{static_cast<BinaryKind>(kind)};
-    for (const auto& [a, b] : cases) keep(m, m.add(op, {m.input(a), m.input(b)}));
-    keep(m, m.add(op, {m.add(Reshape{{{5}, {1}}}, {special}), special}));
+    for (const auto& [a, b] : cases) m.keep(m.add(op, {m.input(a), m.input(b)}));
+    m.keep(m.add(op, {m.add(Reshape{{{5}, {1}}}, {special}), special}));
   }
   expect_right(m);
 }
@@ -227,9 +223,9 @@ TEST_P(EachIsa, ElementwiseChainsOverMixedLayouts) {
     x = m.add(sub, {m.input(shape), x});
     x = m.add(silu, {m.add(mul, {x, m.input({19, 1, 1})})});
   }
-  keep(m, m.add(add, {x, x}));
-  keep(m, m.add(silu, {m.add(Expand{{{4}, {9}}}, {m.input({4, 1})})}));
-  keep(m, m.add(silu, {m.add(Slice{1, {1}, {-1}, 2}, {m.input({4, 9})})}));
+  m.keep(m.add(add, {x, x}));
+  m.keep(m.add(silu, {m.add(Expand{{{4}, {9}}}, {m.input({4, 1})})}));
+  m.keep(m.add(silu, {m.add(Slice{1, {1}, {-1}, 2}, {m.input({4, 9})})}));
   expect_right(m);
 }
 
@@ -249,7 +245,7 @@ TEST_P(EachIsa, Pooling) {
       AdaptivePool{Reduction::max, {{{9}, {1}}}},
       AdaptivePool{Reduction::mean, {{{1}, {1}}}},
   };
-  for (const Op& op : ops) keep(m, m.add(op, {x}));
+  for (const Op& op : ops) m.keep(m.add(op, {x}));
   expect_right(m);
 }
 
@@ -260,8 +256,8 @@ TEST_P(EachIsa, Resizing) {
       for (Resize op :
            {Resize{{}, {{{8}, {6}}}, {1 / 1.7F, 1 / 1.7F}}, Resize{{}, {{{2}, {16}}}}, Resize{{}, {{{5}, {1}}}}}) {
         op.mode = static_cast<Resize::Mode>(mode);
-        keep(m, m.add(op, {x}));
-        keep(m, m.add(Unary{UnaryKind::neg}, {m.add(op, {x})}));
+        m.keep(m.add(op, {x}));
+        m.keep(m.add(Unary{UnaryKind::neg}, {m.add(op, {x})}));
       }
     }
   }
@@ -276,13 +272,13 @@ TEST_P(EachIsa, ReductionsOverEverySetOfAxes) {
       for (int axis = 0; axis < 4; ++axis) {
         if ((set >> axis & 1) != 0) op.axes.push_back(axis);
       }
-      keep(m, m.add(op, {x}));
+      m.keep(m.add(op, {x}));
     }
   }
-  keep(m, m.add(Reduce{Reduction::sum, {1}}, {m.input({3, 0, 2})}));
-  keep(m, m.add(Reduce{Reduction::mean, {1}}, {m.input({3, 0})}));
-  keep(m, m.add(Reduce{Reduction::max, {0}}, {m.input({300, 130})}));
-  keep(m, m.add(Reduce{Reduction::sum, {0}}, {m.add(Unary{UnaryKind::abs}, {m.input({9001})})}));
+  m.keep(m.add(Reduce{Reduction::sum, {1}}, {m.input({3, 0, 2})}));
+  m.keep(m.add(Reduce{Reduction::mean, {1}}, {m.input({3, 0})}));
+  m.keep(m.add(Reduce{Reduction::max, {0}}, {m.input({300, 130})}));
+  m.keep(m.add(Reduce{Reduction::sum, {0}}, {m.add(Unary{UnaryKind::abs}, {m.input({9001})})}));
   expect_right(m);
 }
 
@@ -291,13 +287,13 @@ TEST_P(EachIsa, NormsAndSoftmax) {
   Array masked = m.random({3, 5});
   std::fill_n(masked.values.begin(), 7, -INFINITY);
   masked.values.back() = NAN;
-  keep(m, m.add(Softmax{1}, {m.input(masked)}));
+  m.keep(m.add(Softmax{1}, {m.input(masked)}));
   for (ValueId x : {m.input({2, 3, 2, 67}), m.channels_last_input({2, 3, 2, 67})}) {
-    keep(m, m.add(Norm{1, 1e-5F, true}, {x, m.weight({67}), m.weight({67})}));
-    keep(m, m.add(Norm{2, 0.5F, false}, {x, m.weight({2, 67})}));
-    keep(m, m.add(Norm{1, 1e-5F, true}, {x, no_value, m.weight({67})}));
-    keep(m, m.add(Softmax{3}, {x}));
-    keep(m, m.add(Softmax{1, true}, {x}));
+    m.keep(m.add(Norm{1, 1e-5F, true}, {x, m.weight({67}), m.weight({67})}));
+    m.keep(m.add(Norm{2, 0.5F, false}, {x, m.weight({2, 67})}));
+    m.keep(m.add(Norm{1, 1e-5F, true}, {x, no_value, m.weight({67})}));
+    m.keep(m.add(Softmax{3}, {x}));
+    m.keep(m.add(Softmax{1, true}, {x}));
   }
   expect_right(m);
 }
@@ -330,7 +326,7 @@ TEST_P(EachIsa, Attention) {
       return i[0] == 0 ? i[1] > c.keys / 2 : i[0] != 1 && (i[0] + i[1]) % 3 != 0;
     });
     for (ValueId mask : {no_value, m.input(flags, DType::boolean), m.input({2, 1, 1, c.keys})}) {
-      keep(m, m.add(Attention{3, c.causal}, {q, k, v, mask}));
+      m.keep(m.add(Attention{3, c.causal}, {q, k, v, mask}));
     }
     expect_right(m);
   }
@@ -340,22 +336,22 @@ TEST_P(EachIsa, Movement) {
   Model m;
   const Shape shape{2, 35, 3, 19};
   for (ValueId x : {m.input(shape), m.channels_last_input(shape)}) {
-    keep(m, x);
-    keep(m, m.add(Permute{{3, 0, 2, 1}}, {x}));
-    keep(m, m.add(Reshape{{{10}, {-1}, {3}}}, {x}));
-    keep(m, m.add(Reshape{{{2}, {5}, {7}, {57}}}, {x}));
-    keep(m, m.add(Slice{3, {-7}, {3}, 2}, {x}));
-    keep(m, m.add(Expand{{{2}, {2}, {35}, {4}, {19}}}, {m.add(Slice{2, {1}, {1}}, {x})}));
-    keep(m, m.add(Concat{1}, {m.input({2, 1, 3, 19}), x, m.input({2, 0, 3, 19}), x}));
-    keep(m, m.add(Pad{{{0}, {1}, {2}, {0}}, {{1}, {0}, {1}, {5}}, 7}, {x}));
+    m.keep(x);
+    m.keep(m.add(Permute{{3, 0, 2, 1}}, {x}));
+    m.keep(m.add(Reshape{{{10}, {-1}, {3}}}, {x}));
+    m.keep(m.add(Reshape{{{2}, {5}, {7}, {57}}}, {x}));
+    m.keep(m.add(Slice{3, {-7}, {3}, 2}, {x}));
+    m.keep(m.add(Expand{{{2}, {2}, {35}, {4}, {19}}}, {m.add(Slice{2, {1}, {1}}, {x})}));
+    m.keep(m.add(Concat{1}, {m.input({2, 1, 3, 19}), x, m.input({2, 0, 3, 19}), x}));
+    m.keep(m.add(Pad{{{0}, {1}, {2}, {0}}, {{1}, {0}, {1}, {5}}, 7}, {x}));
   }
   for (DType dtype : {DType::i32, DType::i64}) {
     const ValueId indices = m.add(Permute{{1, 0}}, {m.input(Array{{2, 2}, {4, 0, 4, 1}}, dtype)});
-    keep(m, m.add(Embedding{}, {m.weight({5, 9}), indices}));
+    m.keep(m.add(Embedding{}, {m.weight({5, 9}), indices}));
   }
   const ValueId shared = m.add(silu, {m.input({3, 4})});
   for (ValueId output : {shared, shared, m.add(Slice{0, {0}, {2}}, {shared}), m.weight({2}), m.add(Scalar{3}, {})})
-    keep(m, output);
+    m.keep(output);
   expect_right(m);
 }
 

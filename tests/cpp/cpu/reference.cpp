@@ -250,6 +250,33 @@ struct Element {
   }
 
   double operator()(const Expand& /*op*/, const Index& i) const { return x(i); }
+
+  double operator()(const Quantize& op, const Index& i) const {
+    return std::clamp<double>(std::nearbyint(x(i) / op.scale) + op.zero_point, op.min, op.max);
+  }
+
+  double operator()(const Dequantize& op, const Index& i) const {
+    const int last = i.rank() - 1;
+    double level = 0;
+    if (op.packing == Dequantize::Packing::none) {
+      level = x(i);
+    } else {
+      const auto byte = static_cast<int>(x(with(i, last, i[last] / 2)));
+      level = ((i[last] % 2 == 0) == (op.packing == Dequantize::Packing::low_half_first) ? byte % 16 : byte / 16) - 8;
+    }
+    Index block = i;
+    for (int axis = 0; in.size() > 1 && axis < i.rank(); ++axis) block[axis] /= shape[axis] / in[1]->shape[axis];
+    return (level - op.zero_point - optional(2, block, 0)) * op.scale * optional(1, block, 1);
+  }
+
+  double operator()(const DynamicQuantize& op, const Index& i) const {
+    const std::vector<double> values = op.per_row ? along(*in[0], i, {i.rank() - 1}) : in[0]->values;
+    const auto low = static_cast<float>(minimum(reduce(Reduction::min, values), 0));
+    const auto high = static_cast<float>(maximum(reduce(Reduction::max, values), 0));
+    const float scale = std::max((high - low) / 255, op.min_scale);
+    const float lowest = std::nearbyint(low / scale);
+    return std::clamp(std::nearbyint(static_cast<float>(x(i)) * (1 / scale)), lowest, lowest + 255) * double{scale};
+  }
 };
 
 }  // namespace

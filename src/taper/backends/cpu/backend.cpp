@@ -54,9 +54,14 @@ cpu::ValueId CpuTranslation::operand(ir::Value value) {
   if (constant == nullptr) return entry->second = graph_.add(cpu::Input{value.dtype(), example_of(value.shape())});
   if (value.dtype() == DType::f32 && value.rank() == 0)
     return entry->second = graph_.add(cpu::Scalar{constant->at<float>(0)});
-  entry->second = graph_.add(cpu::Weight{value.dtype(), example_of(value.shape()), {}, constant->bytes()});
-  weights_.emplace_back(entry->second, *constant);
-  return entry->second;
+  return entry->second = weight(*constant);
+}
+
+cpu::ValueId CpuTranslation::weight(const HostTensor& tensor) {
+  const Shape& shape = tensor.shape();
+  const cpu::ValueId id = graph_.add(cpu::Weight{tensor.dtype(), {shape.begin(), shape.end()}, {}, tensor.bytes()});
+  weights_.emplace_back(id, tensor);
+  return id;
 }
 
 cpu::Size CpuTranslation::size(const ir::Dim& dim) {

@@ -1,5 +1,6 @@
 // The engine's form of each core operator that it has. Every rule unpacks all of its operator's arguments by a
 // structured binding, so a new argument stops this file compiling until it is used or refused.
+#include <algorithm>
 #include <cmath>
 #include <functional>
 
@@ -13,6 +14,7 @@
 #include "taper/ops/core/movement.h"
 #include "taper/ops/core/normalization.h"
 #include "taper/ops/core/pooling.h"
+#include "taper/ops/core/quantization.h"
 #include "taper/ops/core/reduction.h"
 #include "taper/ops/core/resize.h"
 #include "taper/support/host_tensor.h"
@@ -214,6 +216,53 @@ ValueId full(To& to, const ops::Full& args) {
   return to.add(cpu::Expand{to.sizes(shape)}, {to.add(cpu::Scalar{static_cast<float>(value.as<double>())})});
 }
 
+ValueId quantize(To& to, const ops::PerTensor& args) {
+  const auto& [input, scale, zero_point, min, max, dtype] = args;
+  return to.add(cpu::Quantize{static_cast<float>(scale), zero_point, min, max, dtype}, {floats(to, input)});
+}
+
+// Dequantizing does not depend on the integers' range, and their dtype is the input's.
+
+ValueId dequantize(To& to, const ops::PerTensor& args) {
+  const auto& [input, scale, zero_point, min, max, dtype] = args;
+  return to.add(cpu::Dequantize{static_cast<float>(scale), zero_point}, {to.operand(input)});
+}
+
+ValueId dequantize_channels(To& to, const ops::PerChannel& args) {
+  const auto& [input, scales, zero_points, axis, min, max, dtype] = args;
+  require(scales.constant() != nullptr && zero_points.constant() != nullptr,
+          "the engine needs constant scales and zero points");
+  Shape shape;
+  for (int64_t i = 0; i < input.rank(); ++i) shape.push_back(i == axis ? scales.constant()->numel() : 1);
+  const auto weight_of = [&](ir::Value vector) {
+    return to.weight(vector.constant()->converted(DType::f32).reshaped(shape));
+  };
+  const Bytes zeros = zero_points.constant()->bytes();
+  const bool symmetric = std::all_of(zeros.begin(), zeros.end(), [](std::byte byte) { return byte == std::byte{0}; });
+  return to.add(cpu::Dequantize{},
+                {to.operand(input), weight_of(scales), symmetric ? cpu::no_value : weight_of(zero_points)});
+}
+
+constexpr cpu::Dequantize::Packing int4_packing = cpu::Dequantize::Packing::high_half_first;
+
+ValueId dequantize_int4(To& to, const ops::Int4Matrix& args) {
+  const auto& [weight, scales] = args;
+  return to.add(cpu::Dequantize{.packing = int4_packing}, {to.operand(weight), floats(to, scales)});
+}
+
+template <cpu::Dequantize::Packing packing>
+ValueId quantized_embedding(To& to, const ops::QuantizedEmbedding& args) {
+  const auto& [weight, scales, indices] = args;
+  const ValueId table = to.add(cpu::Dequantize{.packing = packing}, {to.operand(weight), floats(to, scales)});
+  return to.add(cpu::Embedding{}, {table, to.operand(indices)});
+}
+
+ValueId fake_quantize_dynamic(To& to, const ops::Dynamic& args) {
+  const auto& [input, per_token, min, max, min_scale] = args;
+  require(max - min == 255, "the engine quantizes dynamically to 256 levels, not {}", max - min + 1);
+  return to.add(cpu::DynamicQuantize{per_token, static_cast<float>(min_scale)}, {floats(to, input)});
+}
+
 using Rule = std::pair<const ir::Operator* const, std::function<ValueId(To&, const ir::Node&)>>;
 
 template <class Args>
@@ -285,6 +334,13 @@ ValueId translate_operator(const ir::Node& node, CpuTranslation& to) {
       rule(ops::cat, cat),
       rule(ops::pad, pad),
       rule(ops::full, full),
+      rule(ops::quantize_per_tensor, quantize),
+      rule(ops::dequantize_per_tensor, dequantize),
+      rule(ops::dequantize_per_channel, dequantize_channels),
+      rule(ops::dequantize_int4, dequantize_int4),
+      rule(ops::embedding_int4, quantized_embedding<int4_packing>),
+      rule(ops::embedding_int8, quantized_embedding<cpu::Dequantize::Packing::none>),
+      rule(ops::fake_quantize_dynamic, fake_quantize_dynamic),
   };
   const auto found = rules.find(&node.op());
   require(found != rules.end(), "the engine has no kernel for it");

@@ -16,6 +16,7 @@ class CpuTranslation {
   /// An operand that no translated node computes becomes a weight, or the graph's next input.
   cpu::ValueId operand(ir::Value value);
   cpu::ValueId operand(const ir::MaybeValue& value) { return value ? operand(*value) : cpu::no_value; }
+  cpu::ValueId weight(const HostTensor& tensor);
   /// A size that is not static becomes a size argument.
   cpu::Size size(const ir::Dim& dim);
   std::vector<cpu::Size> sizes(const ir::Dims& dims);

@@ -7,9 +7,18 @@ namespace taper::cpu::TAPER_ISA {
 constexpr int best_panel_vectors = registers / 8;
 constexpr int most_panel_vectors = max(best_panel_vectors, 3);
 
-/// As many rows as leave registers for one row of the panel and one broadcast, and as have a register for their
-/// address.
-constexpr int tile_rows(int vectors) { return min(8, (registers - vectors - 1) / vectors); }
+/// How a tile multiplies. The integer forms are in dot.h.
+struct FloatProduct {
+  static constexpr bool is_float = true;
+  static constexpr int spare_registers = 0;
+  static Vec add(Vec sums, Vec a, Vec b) { return fma(a, b, sums); }
+};
+
+/// As many rows as leave registers for a row of the panel and a broadcast, and as have a register for their address.
+template <class Product>
+constexpr int tile_rows(int vectors) {
+  return min(8, (registers - vectors - 1 - Product::spare_registers) / vectors);
+}
 
 template <class T>
 T* row_of(const ScatteredRows<T>& rows, int64_t row) {
@@ -28,7 +37,7 @@ struct Prefetcher {
 };
 
 /// A tile of c in registers.
-template <int rows, int vectors>
+template <class Product, int rows, int vectors>
 struct GemmTile {
   Vec sums[rows][vectors];
   Part last;
@@ -56,7 +65,7 @@ struct GemmTile {
     TAPER_UNROLL for (int v = 0; v < vectors; ++v) b[v] = load(panel_row + v * lanes);
     TAPER_UNROLL for (int m = 0; m < rows; ++m) {
       const Vec x = splat(a[m][column]);
-      TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] = fma(x, b[v], sums[m][v]);
+      TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] = Product::add(sums[m][v], x, b[v]);
     }
   }
 
@@ -74,13 +83,13 @@ struct GemmTile {
   }
 
   void finish(const GemmArgs& args, int64_t first_row) {
-    if (args.addend.data != nullptr) {
+    if (Product::is_float && args.addend.data != nullptr) {
       TAPER_UNROLL for (int m = 0; m < rows; ++m) {
         const float* addend = args.addend.data + (first_row + m) * args.addend.stride;
         TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] += load_vector(addend, v);
       }
     }
-    if (args.clamp.active) {
+    if (Product::is_float && args.clamp.active) {
       const Vec low = splat(args.clamp.low);
       const Vec high = splat(args.clamp.high);
       TAPER_UNROLL for (int m = 0; m < rows; ++m) {
@@ -95,11 +104,11 @@ struct GemmTile {
   }
 };
 
-template <int rows, int vectors>
+template <class Product, int rows, int vectors>
 [[gnu::flatten, gnu::noinline]] void gemm_tiles(const GemmArgs& args, int64_t begin, int64_t end, Prefetcher& shared) {
   Prefetcher ahead = shared;
   for (int64_t row = begin; row < end; row += rows) {
-    GemmTile<rows, vectors> tile;
+    GemmTile<Product, rows, vectors> tile;
     tile.last = up_to(args.extent.columns - (vectors - 1) * lanes);
     tile.start(args, row);
     tile.multiply(args, row, ahead);
@@ -108,20 +117,21 @@ template <int rows, int vectors>
   shared = ahead;
 }
 
-template <int vectors>
+template <class Product, int vectors>
 void gemm_panel(const GemmArgs& args) {
-  constexpr int most_rows = tile_rows(vectors);
+  constexpr int most_rows = tile_rows<Product>(vectors);
   constexpr int64_t cache_line = 64;
   const int64_t advances = max(1, (args.extent.rows + most_rows - 1) / most_rows * (args.depth / 2));
   Prefetcher ahead{args.prefetch.address, min(cache_line, (args.prefetch.bytes + advances - 1) / advances)};
   for_even_tiles<most_rows>(args.extent.rows, [&]<int rows>(Constant<rows>, int64_t begin, int64_t end) {
-    gemm_tiles<rows, vectors>(args, begin, end, ahead);
+    gemm_tiles<Product, rows, vectors>(args, begin, end, ahead);
   });
 }
 
-inline void gemm(const GemmArgs& args) {
+template <class Product>
+void gemm(const GemmArgs& args) {
   with_constant<most_panel_vectors>(vectors_for(args.extent.columns),
-                                    [&]<int vectors>(Constant<vectors>) { gemm_panel<vectors>(args); });
+                                    [&]<int vectors>(Constant<vectors>) { gemm_panel<Product, vectors>(args); });
 }
 
 }  // namespace taper::cpu::TAPER_ISA

@@ -4,7 +4,7 @@
 
 #include "taper/cpu/functions.h"
 
-// The interface of the micro-kernels. Sizes, strides and offsets count floats.
+// The interface of the micro-kernels. Sizes, strides and offsets count elements.
 //
 // Files that are compiled for a wider instruction set include this one, so it must hold no code, not even a default
 // member initialiser: the linker could hand their copy of it to a CPU that cannot run it.
@@ -101,13 +101,14 @@ constexpr int winograd_patch = 6;
 constexpr int winograd_tile = 4;
 
 /// One window of a channels-last image.
+template <class T>
 struct PoolArgs {
   Extent window;
   int64_t channels;
-  Source input;
+  Rows<const T> input;
   int64_t column_stride;
   float divisor;  ///< Of an average.
-  float* output;
+  T* output;
 };
 
 /// An output pixel as a mix of two input pixels.
@@ -139,6 +140,87 @@ struct AttentionArgs {
   int64_t result_columns;
 };
 
+/// Kernels read int8 as uint8 with the top bit flipped, which adds 128. This is 0x80 for int8, and 0 for uint8.
+using Flip = uint8_t;
+
+/// byte = clamp(round(x * inverse_scale), low, high) + zero_point
+struct Rounding {
+  float inverse_scale;
+  float low;
+  float high;
+  int32_t zero_point;
+};
+
+/// The parameters of a row that was quantized at run time, to int8.
+struct RowRange {
+  float scale;
+  int32_t zero_point;
+};
+
+/// Turns the sums of an integer product into y = clamp(sum * scale * scales[column] + bias[column] * bias_scale).
+struct RescaleArgs {
+  enum class Sums : uint8_t {
+    floats,
+    integers,
+    /// Integers over flipped rows that each have a RowRange. Its zero point and its scale are still to be applied.
+    dynamic,
+  };
+  enum class Result : uint8_t {
+    floats,
+    rounded_floats,
+    /// Rounded, plus the zero point.
+    bytes,
+  };
+
+  Extent extent;
+  Sums kind;
+  Source sums;
+  const RowRange* rows;
+  /// For dynamic sums: minus the sum of each column's weights, as int32.
+  const float* offsets;
+  float scale;
+  const float* scales;  ///< May be null.
+  const float* bias;    ///< May be null.
+  float bias_scale;
+  float low;
+  float high;
+  Result result;
+  int32_t zero_point;
+  /// The stride counts elements of the result.
+  Rows<void> output;
+};
+
+/// Weights of 4 bits come in panels one vector wide, and in chunks of this depth. A chunk is four vectors of weights
+/// plus 8, and one of scales. Byte j of a lane of vector v holds depth 8v + j in its low half, and 8v + 4 + j in its
+/// high. After the chunks comes a vector with the sum of each column's dequantized weights.
+constexpr int int4_chunk = 32;
+constexpr int int4_chunk_vectors = 5;
+
+/// c = a * panel + bias, where `a` is either floats, or int8 with a range for each row.
+struct Int4Args {
+  Extent extent;  ///< Of c.
+  int64_t chunks;
+  Source floats;
+  Rows<const int8_t> bytes;
+  const RowRange* ranges;
+  /// For each row and chunk of `bytes`, their sum.
+  const int32_t* chunk_sums;
+  const float* panel;
+  const float* bias;  ///< May be null.
+  Target c;
+};
+
+/// The kernels that depend on which integer dot product the CPU has. All give the same bits.
+struct DotKernels {
+  /// How many activations or weights share a word of 32 bits: two of 16 bits, or four of 8.
+  int64_t word_depth;
+  /// Makes words of unsigned activations. `extent` counts bytes, and its rows are whole words.
+  void (*widen)(Extent extent, Rows<const uint8_t> input, Flip flip, Target output);
+  /// The float kernel's twin, where each float stands for a word and c is int32. It has no addend and no clamp.
+  void (*gemm)(const GemmArgs& args);
+  void (*int4_by_bytes)(const Int4Args& args);
+};
+
 /// Every micro-kernel of one instruction set.
 struct Kernels {
   const char* name;
@@ -165,8 +247,8 @@ struct Kernels {
   void (*transpose)(Extent extent, Source input, Target output);
   void (*copy)(Extent extent, Source input, Target output);
 
-  void (*max_pool)(const PoolArgs& args);
-  void (*average_pool)(const PoolArgs& args);
+  void (*max_pool)(const PoolArgs<float>& args);
+  void (*average_pool)(const PoolArgs<float>& args);
   /// Writes `extent.rows` adjacent pixels of `extent.columns` channels.
   void (*blend)(Extent extent, const Blend* blends, const float* input, float* output);
 
@@ -176,6 +258,15 @@ struct Kernels {
   void (*normalize)(const NormArgs& args);
   void (*softmax)(bool logarithm, Extent extent, Source input, Target output);
   void (*attention_weights)(const AttentionArgs& args);
+
+  void (*quantize)(Extent extent, Source input, Rounding rounding, Rows<uint8_t> output);
+  /// (byte ^ flip) - zero_point, times the scale.
+  void (*dequantize)(Extent extent, Rows<const uint8_t> input, Flip flip, int32_t zero_point, float scale,
+                     Target output);
+  void (*rescale)(const RescaleArgs& args);
+  void (*max_pool_bytes)(const PoolArgs<uint8_t>& args, Flip flip);
+  void (*int4_by_floats)(const Int4Args& args);
+  DotKernels dot;
 };
 
 }  // namespace taper::cpu

@@ -87,7 +87,7 @@ inline void reduce_columns(Reduction kind, Extent extent, Source input, float* o
 }
 
 template <class Combine, bool divide>
-[[gnu::flatten]] void pool(const PoolArgs& args) {
+[[gnu::flatten]] void pool(const PoolArgs<float>& args) {
   const auto pool_vectors = [&]<int vectors>(Constant<vectors>, int64_t channel, auto used) {
     Vec totals[vectors];
     TAPER_UNROLL for (int v = 0; v < vectors; ++v) totals[v] = splat(Combine::identity);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "taper/cpu/simd/depthwise.h"
+#include "taper/cpu/simd/dot.h"
 #include "taper/cpu/simd/elementwise.h"
 #include "taper/cpu/simd/gemm.h"
+#include "taper/cpu/simd/quantize.h"
 #include "taper/cpu/simd/reduce.h"
 #include "taper/cpu/simd/winograd.h"
 
@@ -15,7 +17,7 @@ constexpr Kernels kernel_table(const char* name) {
       .lanes = lanes,
       .best_panel_vectors = best_panel_vectors,
       .most_panel_vectors = most_panel_vectors,
-      .gemm = gemm,
+      .gemm = gemm<FloatProduct>,
       .depthwise = {depthwise_kernel<3, 1>, depthwise_kernel<3, 2>, depthwise_kernel<5, 1>, depthwise_kernel<5, 2>,
                     depthwise_kernel<7, 1>, depthwise_kernel<1, 1>},
       .winograd_input = winograd::input,
@@ -33,6 +35,12 @@ constexpr Kernels kernel_table(const char* name) {
       .normalize = normalize,
       .softmax = softmax,
       .attention_weights = attention_weights,
+      .quantize = quantize,
+      .dequantize = dequantize,
+      .rescale = rescale,
+      .max_pool_bytes = max_pool_bytes,
+      .int4_by_floats = int4<FloatRows>,
+      .dot = dot_kernels<PairDot>,
   };
 }
 

@@ -12,7 +12,6 @@
 
 namespace taper::cpu::TAPER_ISA {
 
-using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
 using Bits = uint32_t __attribute__((vector_size(sizeof(Vec))));
 using UnalignedVec = float __attribute__((vector_size(sizeof(Vec)), aligned(4)));
 
@@ -59,6 +58,20 @@ inline Vec load(const float* source, Part used) {
 }
 inline void store(float* target, Vec x, Part used) {
   used.count == lanes ? store(target, x) : store_first(target, x, used.count);
+}
+
+/// Bytes, one in each lane.
+inline Ints load(const uint8_t* source, Whole /*used*/) { return load_bytes(source, lanes); }
+inline void store(uint8_t* target, Ints x, Whole /*used*/) { store_bytes(target, x, lanes); }
+inline Ints load(const uint8_t* source, Part used) { return load_bytes(source, used.count); }
+inline void store(uint8_t* target, Ints x, Part used) { store_bytes(target, x, used.count); }
+
+inline Ints bits_of(Vec x) { return reinterpret_cast<Ints>(x); }
+inline Vec from_bits(Ints x) { return reinterpret_cast<Vec>(x); }
+inline Vec to_float(Ints x) { return __builtin_convertvector(x, Vec); }
+/// Wraps on overflow.
+inline Ints add(Ints a, Ints b) {
+  return reinterpret_cast<Ints>(reinterpret_cast<Bits>(a) + reinterpret_cast<Bits>(b));
 }
 
 /// The lanes in use when `left` floats remain.

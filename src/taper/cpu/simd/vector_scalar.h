@@ -9,6 +9,7 @@ namespace taper::cpu::TAPER_ISA {
 constexpr int lanes = 4;
 constexpr int registers = 16;
 using Vec = float __attribute__((vector_size(16)));
+using Ints = int32_t __attribute__((vector_size(16)));
 
 inline Vec splat(float x) { return Vec{x, x, x, x}; }
 inline Vec fma(Vec a, Vec b, Vec c) { return a * b + c; }
@@ -31,6 +32,37 @@ inline Vec load_first(const float* source, int count) {
 }
 inline void store_first(float* target, Vec x, int count) {
   for (int i = 0; i < count; ++i) target[i] = x[i];
+}
+
+/// The first `count` lanes, from unsigned bytes or to their lowest bytes.
+inline Ints load_bytes(const uint8_t* source, int count) {
+  Ints x{};
+  for (int i = 0; i < count; ++i) x[i] = source[i];
+  return x;
+}
+inline void store_bytes(uint8_t* target, Ints x, int count) {
+  for (int i = 0; i < count; ++i) target[i] = static_cast<uint8_t>(x[i]);
+}
+
+/// Two unsigned bytes for each lane, as 16 bits each.
+inline Ints load_byte_pairs(const uint8_t* source) {
+  Ints x{};
+  for (int i = 0; i < lanes; ++i) x[i] = source[2 * i] | source[2 * i + 1] << 16;
+  return x;
+}
+
+/// In each lane, the sum of the two products of signed 16 bits.
+inline Ints multiply_pairs(Ints a, Ints b) {
+  const auto low = [](Ints x) { return ((x & 0xffff) ^ 0x8000) - 0x8000; };
+  return low(a) * low(b) + (a >> 16) * (b >> 16);
+}
+
+/// In each half of a lane, the sum of the two products of a small unsigned byte and a signed one.
+inline Ints multiply_byte_pairs(Ints small, Ints b) {
+  using Shorts = int16_t __attribute__((vector_size(16)));
+  const auto x = reinterpret_cast<Shorts>(small);
+  const auto y = reinterpret_cast<Shorts>(b);
+  return reinterpret_cast<Ints>((x & 0xff) * (((y & 0xff) ^ 0x80) - 0x80) + (x >> 8) * (y >> 8));
 }
 
 }  // namespace taper::cpu::TAPER_ISA

@@ -139,7 +139,7 @@ class AttentionStep {
                           .panel = panels,
                           .c = {c.data, c.stride},
                           .accumulate = accumulate};
-      multiply(kernels, args, layout, {0, layout.count()}, layout.count());
+      multiply(kernels.gemm, args, layout, {0, layout.count()}, layout.count());
     };
 
     for (const KeyBlock& block : blocks_) {
@@ -181,8 +181,7 @@ class AttentionStep {
 }  // namespace
 
 View lower(const Attention& op, const Job& job) {
-  static constexpr float zero = 0;
-  if (job.inputs[1].shape[2] == 0) return job.planner.constant(&zero, {}).broadcast_to(job.shape);
+  if (job.inputs[1].shape[2] == 0) return job.planner.scalar(0).broadcast_to(job.shape);
   return add_work(job.planner, "attention", AttentionStep(op, job));
 }
 

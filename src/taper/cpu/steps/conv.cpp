@@ -16,13 +16,8 @@ View padded_image(Planner& planner, const View& image, const Pair& before, const
   if (before == Pair{} && after == Pair{}) {
     return planar ? image : with_dense_rows(planner, image.permuted(channels_last)).permuted(inverse(channels_last));
   }
-  Shape shape = image.shape;
-  for (int i : {0, 1}) shape[2 + i] += before[i] + after[i];
-  // The pixels of a patch would fall in the same few cache sets if they were a large power of two apart.
-  if (channels % 128 == 0) shape[1] += 16;
-  const View padded = planner.allocate(shape, planar ? row_major(4) : channels_last).sliced(1, 0, channels);
-  static constexpr float zero = 0;
-  pad_into(planner, image, {0, 0, before[0], before[1]}, &zero, padded);
+  const View padded = allocate_padded_image(planner, image.shape, before, after, planar ? row_major(4) : channels_last);
+  copy(planner, image, fill_border(planner, padded, {0, 0, before[0], before[1]}, image.shape, 0));
   return padded;
 }
 
@@ -80,25 +75,34 @@ Product conv_product(const Conv& op, const Job& job) {
   Planner& planner = job.planner;
   const View& weight = job.inputs[1];
   const Sliding& sliding = op.sliding;
-  const View image = padded_image(planner, job.inputs[0], sliding.pad_before, sliding.pad_after);
+  const Encoded& x = job.inputs[0];
+  const View image = x.is_plain() ? padded_image(planner, x, sliding.pad_before, sliding.pad_after)
+                                  : word_image(planner, x, op.groups, sliding.pad_before, sliding.pad_after);
   const Matrices patches = patches_of(image, op.groups, {job.shape[2], job.shape[3]},
                                       {weight.shape[2], weight.shape[3]}, sliding.stride, sliding.dilation);
-  const Panels panels = pack_panels(planner, split_groups(weight, op.groups));
-  const Ref bias = dense(planner, job.optional_input(2)).start;
-  return {patches, panels, Indexer({op.groups}, {1}), bias,
-          Epilogue(planner, job.tail, job.shape, channels_last, Epilogue::Addend::supported)};
+  const View filters = split_groups(weight, op.groups);
+  const Indexer groups({op.groups}, {1});
+  if (x.is_plain()) {
+    return {patches, pack_panels(planner, filters), groups, dense(planner, job.optional_input(2)).start,
+            Epilogue(planner, job.tail, job.shape, channels_last, Epilogue::Addend::supported)};
+  }
+  const Ref offsets = pack_offsets(planner, filters, x.flipped_zero_point());
+  return {patches, pack_words(planner, filters), groups, offsets,
+          Rescaler(job, channels_last, RescaleArgs::Sums::integers)};
 }
 
 View lower(const Conv& op, const Job& job) {
   const Shape& weight = job.inputs[1].shape;
+  const bool integer = !job.inputs[0].is_plain();
   if (job.inputs[0].shape.numel() > 0) {
     if (is_depthwise(op, weight)) return lower_depthwise(op, job);
-    if (suits_winograd(op, weight, job.shape)) return lower_winograd(op, job);
+    if (!integer && suits_winograd(op, weight, job.shape)) return lower_winograd(op, job);
   }
-  const View result = job.planner.allocate(job.shape, channels_last);
-  const bool pointwise = weight[2] == 1 && weight[3] == 1;
-  add_product(job.planner, pointwise ? "conv 1x1" : "conv", conv_product(op, job), pixels_of(result, op.groups),
-              job.shape[1]);
+  Product product = conv_product(op, job);
+  const View result =
+      job.planner.allocate(job.shape, channels_last, integer ? product.rescaler()->dtype() : DType::f32);
+  const std::string kernel = std::string(integer ? "int8 " : "") + (weight[2] * weight[3] == 1 ? "conv 1x1" : "conv");
+  add_product(job.planner, kernel, std::move(product), pixels_of(result, op.groups), job.shape[1]);
   return result;
 }
 
@@ -132,7 +136,7 @@ View lower(const TransposedConv& op, const Job& job) {
       Product product(patches_of(corner, op.groups, {y.outputs, x.outputs}, {y.taps, x.taps}, {1, 1},
                                  {-y.input_step, -x.input_step}),
                       pack_panels(planner, split_groups(taps, op.groups).permuted({0, 2, 1, 3, 4})),
-                      Indexer({op.groups}, {1}), bias, {});
+                      Indexer({op.groups}, {1}), bias, Epilogue());
       add_product(planner, "transposed conv", std::move(product), pixels_of(outputs, op.groups), job.shape[1]);
     }
   }

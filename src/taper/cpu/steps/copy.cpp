@@ -26,12 +26,18 @@ Blocks blocks_for(const View& source, const View& target) {
 
 template <int64_t size>
 void copy_elements(const Blocks& blocks, Extent extent, const std::byte* source, std::byte* target) {
-  const int64_t source_step = blocks.column_stride(from) * size;
-  const int64_t target_step = blocks.column_stride(to) * size;
-  for (int64_t row = 0; row < extent.rows; ++row) {
-    const std::byte* x = source + row * blocks.row_stride(from) * size;
-    std::byte* y = target + row * blocks.row_stride(to) * size;
-    for (int64_t i = 0; i < extent.columns; ++i) std::memcpy(y + i * target_step, x + i * source_step, size);
+  std::array<int64_t, 2> outer{blocks.row_stride(to) * size, blocks.row_stride(from) * size};
+  std::array<int64_t, 2> inner{blocks.column_stride(to) * size, blocks.column_stride(from) * size};
+  if (extent.columns < 8 && extent.rows > extent.columns) {
+    std::swap(extent.rows, extent.columns);
+    std::swap(outer, inner);
+  }
+  for (int64_t row = 0; row < extent.rows; ++row, source += outer[from], target += outer[to]) {
+    if (inner[to] == size && inner[from] == size) {
+      std::memcpy(target, source, extent.columns * size);
+      continue;
+    }
+    for (int64_t i = 0; i < extent.columns; ++i) std::memcpy(target + i * inner[to], source + i * inner[from], size);
   }
 }
 
@@ -103,16 +109,24 @@ View as_matrix(Planner& planner, const View& view, int64_t columns) {
   return with_dense_rows(planner, reshaped(planner, view, {view.shape.numel() / columns, columns}));
 }
 
-void pad_into(Planner& planner, const View& view, const Shape& before, const float* value, View target) {
-  const View filler = planner.constant(value, {});
+View fill_border(Planner& planner, View target, const Shape& before, const Shape& shape, float value) {
+  const View filler = planner.scalar(value);
   const auto fill = [&](const View& border) { copy(planner, filler.broadcast_to(border.shape), border); };
   for (int64_t axis : target.order()) {
-    const int64_t end = before[axis] + view.shape[axis];
+    const int64_t end = before[axis] + shape[axis];
     fill(target.sliced(axis, 0, before[axis]));
     fill(target.sliced(axis, end, target.shape[axis] - end));
-    target = target.sliced(axis, before[axis], view.shape[axis]);
+    target = target.sliced(axis, before[axis], shape[axis]);
   }
-  copy(planner, view, target);
+  return target;
+}
+
+View allocate_padded_image(Planner& planner, Shape shape, const Pair& before, const Pair& after, const Order& order) {
+  const int64_t channels = shape[1];
+  for (int i : {0, 1}) shape[2 + i] += before[i] + after[i];
+  // The pixels of a patch would fall in the same few cache sets if they were a large power of two apart.
+  if (channels % 128 == 0) shape[1] += 16;
+  return planner.allocate(shape, order).sliced(1, 0, channels);
 }
 
 }  // namespace taper::cpu

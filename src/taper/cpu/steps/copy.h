@@ -33,8 +33,9 @@ View reshaped(Planner& planner, const View& view, const Shape& shape);
 /// Two axes, with dense rows of `columns` elements.
 View as_matrix(Planner& planner, const View& view, int64_t columns);
 
-/// Copies `view` into the middle of `target`, `before` elements in along each axis, and fills the rest with `*value`,
-/// which outlives the plan.
-void pad_into(Planner& planner, const View& view, const Shape& before, const float* value, View target);
+/// Fills `target` with `value`, but for an interior of `shape` that starts `before` elements in. Returns the interior.
+View fill_border(Planner& planner, View target, const Shape& before, const Shape& shape, float value);
+/// Room for an image of `shape` and a border around it.
+View allocate_padded_image(Planner& planner, Shape shape, const Pair& before, const Pair& after, const Order& order);
 
 }  // namespace taper::cpu

@@ -1,6 +1,8 @@
 // Depthwise convolution, one band of rows and one panel of channels at a time. That much of the input is put in scratch
 // memory with a border of zeros: copied there, or computed there by the convolution before, whose result then never
 // leaves the cache.
+//
+// Quantized, the band and the weights hold whole numbers as floats. Their sums are exact, and the kernel is the same.
 #include <algorithm>
 
 #include "taper/cpu/machine.h"
@@ -9,6 +11,25 @@
 
 namespace taper::cpu {
 namespace {
+
+Panels pack_taps(Planner& planner, const View& weight) {
+  const View taps = *weight.reshaped({1, weight.shape[0], weight.shape[2], weight.shape[3]});
+  if (weight.dtype == DType::f32) return pack_panels(planner, taps);
+  const PanelLayout layout(planner.kernels(), taps.shape[1], taps.shape.product(2, 4));
+  const auto pack = [=](const Frame& frame, float* target, const Planner::DoneWith& /*done_with*/) {
+    const Indexer offsets(taps, 2, 4);
+    for (int64_t panel = 0; panel < layout.count(); ++panel) {
+      const Range channels = layout.columns(panel);
+      for (int64_t tap = 0; tap < layout.depth(); ++tap) {
+        const int8_t* source = frame.at<int8_t>(taps.start) + offsets[tap];
+        for (int64_t channel = channels.begin; channel < channels.begin + layout.width(panel); ++channel) {
+          *target++ = channel < channels.end ? static_cast<float>(source[channel * taps.strides[1]]) : 0;
+        }
+      }
+    }
+  };
+  return {planner.pack({taps}, {PackForm::levels}, layout.floats(), pack), layout};
+}
 
 class DepthwiseStep {
  public:
@@ -20,22 +41,27 @@ class DepthwiseStep {
         images_(input[0]),
         channels_(input[1]),
         producer_(std::move(producer)),
-        weights_(pack_panels(job.planner, *job.inputs[1].reshaped(with_batch(job.inputs[1].shape)))),
-        bias_(dense(job.planner, job.optional_input(2)).start),
-        epilogue_(job.planner, job.tail, job.shape, channels_last, Epilogue::Addend::unsupported),
+        weights_(pack_taps(job.planner, job.inputs[1])),
         window_height_(span_of(job.inputs[1].shape[2], sliding_.dilation[0])),
         pixel_floats_(weights_.layout.widest()),
-        row_floats_((sliding_.pad_before[1] + input_.columns + sliding_.pad_after[1]) * pixel_floats_),
-        result_(job.planner.allocate(job.shape, channels_last)) {
-    if (!producer_) source_ = with_dense_rows(job.planner, job.inputs[0].permuted(channels_last));
+        row_floats_((sliding_.pad_before[1] + input_.columns + sliding_.pad_after[1]) * pixel_floats_) {
+    Planner& planner = job.planner;
+    if (!producer_) source_ = job.inputs[0].over(with_dense_rows(planner, job.inputs[0].permuted(channels_last)));
+    if (job.inputs[1].is_plain()) {
+      bias_ = dense(planner, job.optional_input(2)).start;
+      epilogue_ = Epilogue(planner, job.tail, job.shape, channels_last, Epilogue::Addend::unsupported);
+    } else {
+      rescaler_.emplace(job, channels_last, RescaleArgs::Sums::floats);
+    }
+    result_ = planner.allocate(job.shape, channels_last, rescaler_ ? rescaler_->dtype() : DType::f32);
+    flops_ = uint64_t{2} * job.shape.numel() * weights_.layout.depth() +
+             (producer_ ? producer_->flops(planner.kernels()) : 0);
     choose_kernel(job.planner.kernels(), job.inputs[1].shape);
     choose_tasks(job.planner);
   }
 
   const View& result() const { return result_; }
-  uint64_t flops() const {
-    return uint64_t{2} * result_.shape.numel() * weights_.layout.depth() + (producer_ ? producer_->flops() : 0);
-  }
+  uint64_t flops() const { return flops_; }
 
   void operator()(const Frame& frame) const {
     frame.parallel(images_ * bands_.parts * panels_.parts, [&](int64_t task, Scratch scratch) {
@@ -45,8 +71,6 @@ class DepthwiseStep {
   }
 
  private:
-  static Shape with_batch(const Shape& weight) { return {1, weight[0], weight[2], weight[3]}; }
-
   int64_t input_rows(int64_t output_rows) const { return (output_rows - 1) * sliding_.stride[0] + window_height_; }
 
   void choose_kernel(const Kernels& kernels, const Shape& weight) {
@@ -85,6 +109,7 @@ class DepthwiseStep {
 
     const int64_t rows = input_rows(bands_.largest());
     band_ = planner.scratch<float>(rows * row_floats_);
+    if (rescaler_) sums_ = planner.scratch<float>(bands_.largest() * output_.columns * pixel_floats_);
     if (!producer_) return;
     const int64_t pixels = std::min(rows, input_.rows) * input_.columns;
     producer_rows_ = planner.scratch<int64_t>(pixels);
@@ -122,48 +147,58 @@ class DepthwiseStep {
     for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       if (pixels != nullptr && producer_) produce(frame, product, rows.size(), panel);
       if (pixels != nullptr && !producer_) gather(frame, image, rows, panel, pixels);
-      convolve(frame, band, image, outputs, panel);
+      convolve(frame, scratch, image, outputs, panel);
     }
   }
 
   void produce(const Frame& frame, GemmArgs product, int64_t rows, int64_t panel) const {
     const Range channels = weights_.layout.columns(panel);
     product.bias = producer_->bias(frame, channels.begin);
-    multiply(frame.kernels, product, producer_->layout(), {panel, panel + 1}, panel + 1);
-    for (int64_t row = 0; row < rows && producer_->epilogue().has_rest(); ++row) {
-      producer_->epilogue().apply_rest(frame, 0, 0, {input_.columns, channels.size()},
-                                       {product.c.data + row * row_floats_, pixel_floats_});
+    multiply(producer_->kernel(frame), product, producer_->layout(), {panel, panel + 1}, panel + 1);
+    const Extent extent{input_.columns, channels.size()};
+    for (int64_t row = 0; row < rows; ++row) {
+      const Target pixels{product.c.data + row * row_floats_, pixel_floats_};
+      if (rescaler_) producer_->rescaler()->round_in_place(frame, channels.begin, extent, pixels);
+      if (!rescaler_) producer_->epilogue()->apply_rest(frame, 0, 0, extent, pixels);
     }
   }
 
   void gather(const Frame& frame, int64_t image, Range rows, int64_t panel, float* pixels) const {
     const Range channels = weights_.layout.columns(panel);
-    const float* source = frame.at(source_.start) + image * source_.strides[0] + channels.begin;
+    const Extent extent{input_.columns, channels.size()};
     for (int64_t row = rows.begin; row < rows.end; ++row, pixels += row_floats_) {
-      frame.kernels.copy({input_.columns, channels.size()}, {source + row * source_.strides[1], source_.strides[2]},
-                         {pixels, pixel_floats_});
+      const int64_t offset = image * source_.strides[0] + row * source_.strides[1] + channels.begin;
+      if (rescaler_) {
+        frame.kernels.dequantize(extent, {frame.at<uint8_t>(source_.start) + offset, source_.strides[2]},
+                                 source_.flip(), source_.flipped_zero_point(), 1, {pixels, pixel_floats_});
+      } else {
+        frame.kernels.copy(extent, {frame.at(source_.start) + offset, source_.strides[2]}, {pixels, pixel_floats_});
+      }
     }
   }
 
-  void convolve(const Frame& frame, const float* band, int64_t image, Range rows, int64_t panel) const {
+  void convolve(const Frame& frame, Scratch scratch, int64_t image, Range rows, int64_t panel) const {
     const Range channels = weights_.layout.columns(panel);
     const int64_t first_pixel = (image * output_.rows + rows.begin) * output_.columns;
-    float* output = frame.at(result_.start) + first_pixel * channels_ + channels.begin;
+    const Target pixels = rescaler_
+                              ? Target{scratch[sums_], pixel_floats_}
+                              : Target{frame.at(result_.start) + first_pixel * channels_ + channels.begin, channels_};
     for (int64_t phase = 0; phase < std::min(phases_, output_.columns); ++phase) {
       kernel_->run({.pixels = {rows.size(), divide_up(output_.columns - phase, phases_)},
                     .channels = channels.size(),
-                    .input = {band + phase * pixel_floats_, sliding_.stride[0] * row_floats_},
+                    .input = {scratch[band_] + phase * pixel_floats_, sliding_.stride[0] * row_floats_},
                     .tap_stride = tap_stride_,
                     .runs = std::ssize(run_offsets_),
                     .run_offsets = run_offsets_.data(),
                     .panel = frame.at(weights_.start) + weights_.layout.offset(panel),
-                    .bias = bias_ ? frame.at(bias_) + channels.begin : nullptr,
-                    .output = {output + phase * channels_, output_.columns * channels_},
-                    .output_pixel_stride = phases_ * channels_,
+                    .bias = frame.element(bias_, channels.begin),
+                    .output = {pixels.data + phase * pixels.stride, output_.columns * pixels.stride},
+                    .output_pixel_stride = phases_ * pixels.stride,
                     .clamp = epilogue_.clamp()});
     }
-    epilogue_.apply_rest(frame, first_pixel, channels.begin, {rows.size() * output_.columns, channels.size()},
-                         {output, channels_});
+    const Extent extent{rows.size() * output_.columns, channels.size()};
+    if (rescaler_) rescaler_->store(frame, first_pixel, channels.begin, extent, pixels, result_.start);
+    epilogue_.apply_rest(frame, first_pixel, channels.begin, extent, pixels);
   }
 
   Sliding sliding_;
@@ -173,15 +208,18 @@ class DepthwiseStep {
   int64_t channels_;
   std::optional<Product> producer_;
   /// Channels last. Absent if there is a producer.
-  View source_;
+  Encoded source_;
   Panels weights_;
+  /// Quantized, the rescaler does the work of these two.
   Ref bias_;
   Epilogue epilogue_;
+  std::optional<Rescaler> rescaler_;
   int64_t window_height_;
   /// The strides of a band.
   int64_t pixel_floats_;
   int64_t row_floats_;
   View result_;
+  uint64_t flops_ = 0;
 
   const DepthwiseKernel* kernel_ = nullptr;
   int64_t phases_ = 1;
@@ -191,18 +229,25 @@ class DepthwiseStep {
   Split bands_;
   Split panels_;
   Slot<float> band_;
+  Slot<float> sums_;
   Slot<int64_t> producer_rows_;
   Slot<int64_t> band_pixels_;
 };
 
 }  // namespace
 
+bool has_integer_depthwise(const Encoded& weight) {
+  constexpr int64_t max_taps = (1 << 24) / (255 * 128);
+  return weight.is_channel_weights() && weight.shape.product(1, weight.rank()) <= max_taps;
+}
+
 View lower_depthwise(const Conv& op, const Job& job) {
-  return add_work(job.planner, "depthwise", DepthwiseStep(op, job, job.inputs[0].shape, std::nullopt));
+  return add_work(job.planner, job.inputs[1].is_plain() ? "depthwise" : "int8 depthwise",
+                  DepthwiseStep(op, job, job.inputs[0].shape, std::nullopt));
 }
 
 View lower_depthwise_after(const Conv& producer, const Job& producer_job, const Conv& op, const Job& job) {
-  return add_work(job.planner, "conv + depthwise",
+  return add_work(job.planner, job.inputs[1].is_plain() ? "conv + depthwise" : "int8 conv + depthwise",
                   DepthwiseStep(op, job, producer_job.shape, conv_product(producer, producer_job)));
 }
 

@@ -23,6 +23,8 @@ class Epilogue {
   bool has_rest() const { return !rest_.empty(); }
   /// `block` starts at that row and column of the result.
   void apply_rest(const Frame& frame, int64_t row, int64_t column, Extent extent, Target block) const;
+  /// The clamp too, for a head that has none of its own.
+  void apply_all(const Frame& frame, int64_t row, int64_t column, Extent extent, Target block) const;
 
  private:
   struct Matrix {

@@ -47,32 +47,42 @@ Windows adaptive_windows(int64_t input, int64_t output) {
   return result;
 }
 
-View pool(Reduction kind, const Windows& rows, const Windows& columns, const Job& job) {
+template <class T, class Kernel>
+View pool(std::string_view name, const Windows& rows, const Windows& columns, const Job& job, Kernel kernel) {
   const View x = with_dense_rows(job.planner, job.inputs[0].permuted(channels_last));
-  const View result = job.planner.allocate(job.shape, channels_last);
+  const View result = job.planner.allocate(job.shape, channels_last, x.dtype);
   const int64_t channels = job.shape[1];
   const int64_t height = job.shape[2];
   const Split tasks = split_work(job.shape[0] * height, x.shape.numel() / (job.shape[0] * height));
-  job.planner.add_step(kind == Reduction::max ? "max pool" : "average pool", 0, [=](Frame& frame) {
-    const auto kernel = kind == Reduction::max ? frame.kernels.max_pool : frame.kernels.average_pool;
+  job.planner.add_step(name, 0, [=](Frame& frame) {
     frame.parallel(tasks.parts, [&](int64_t task, Scratch /*scratch*/) {
       for (int64_t row = tasks[task].begin; row < tasks[task].end; ++row) {
         const Window& down = rows.windows[row % height];
-        const float* input = frame.at(x.start) + row / height * x.strides[0] + down.first * x.strides[1];
-        float* output = frame.at(result.start) + row * result.strides[2];
+        const T* input = frame.at<T>(x.start) + row / height * x.strides[0] + down.first * x.strides[1];
+        T* output = frame.at<T>(result.start) + row * result.strides[2];
         for (const Window& across : columns.windows) {
-          kernel({{down.count, across.count},
-                  channels,
-                  {input + across.first * x.strides[2], rows.step * x.strides[1]},
-                  columns.step * x.strides[2],
-                  static_cast<float>(down.divisor * across.divisor),
-                  output});
+          kernel(PoolArgs<T>{{down.count, across.count},
+                             channels,
+                             {input + across.first * x.strides[2], rows.step * x.strides[1]},
+                             columns.step * x.strides[2],
+                             static_cast<float>(down.divisor * across.divisor),
+                             output});
           output += channels;
         }
       }
     });
   });
   return result;
+}
+
+View pool(Reduction kind, const Windows& rows, const Windows& columns, const Job& job) {
+  const Kernels& kernels = job.planner.kernels();
+  if (kind == Reduction::mean) return pool<float>("average pool", rows, columns, job, kernels.average_pool);
+  if (job.inputs[0].is_plain()) return pool<float>("max pool", rows, columns, job, kernels.max_pool);
+  const auto kernel = [&kernels, flip = job.inputs[0].flip()](const PoolArgs<uint8_t>& args) {
+    kernels.max_pool_bytes(args, flip);
+  };
+  return pool<uint8_t>("int8 max pool", rows, columns, job, kernel);
 }
 
 /// PyTorch's rule for where each output pixel comes from, in its own float32 arithmetic. Offsets are `stride` apart.

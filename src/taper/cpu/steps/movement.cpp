@@ -62,16 +62,22 @@ View lower(const Pad& op, const Job& job) {
   Shape before;
   for (const Size& amount : op.before) before.push_back(job.signature(amount));
   const View result = job.planner.allocate(job.shape, job.inputs[0].order());
-  pad_into(job.planner, job.inputs[0], before, &op.value, result);
+  copy(job.planner, job.inputs[0], fill_border(job.planner, result, before, job.inputs[0].shape, op.value));
   return result;
 }
 
 View lower(const Embedding& /*op*/, const Job& job) {
-  const View table = with_dense_rows(job.planner, job.inputs[0]);
-  const View indices = dense(job.planner, job.inputs[1]);
-  const View result = job.planner.allocate(job.shape, row_major(job.shape.rank()), table.dtype);
-  (indices.dtype == DType::i32 ? look_up_rows<int32_t> : look_up_rows<int64_t>)(job.planner, table, indices, result);
-  return result;
+  Planner& planner = job.planner;
+  const View indices = dense(planner, job.inputs[1]);
+  // Of a quantized table, only the rows that are looked up are dequantized.
+  Encoded rows = job.inputs[0];
+  for (View* part : {static_cast<View*>(&rows), &rows.scales, &rows.zero_points}) {
+    if (!*part) continue;
+    const View table = with_dense_rows(planner, *part);
+    *part = planner.allocate({indices.shape.numel(), table.shape[1]}, row_major(2), table.dtype);
+    (indices.dtype == DType::i32 ? look_up_rows<int32_t> : look_up_rows<int64_t>)(planner, table, indices, *part);
+  }
+  return reshaped(planner, decoded(planner, rows), job.shape);
 }
 
 }  // namespace taper::cpu

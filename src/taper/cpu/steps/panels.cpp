@@ -25,7 +25,7 @@ class Packer {
     }
   }
 
-  void operator()(const Frame& frame, float* target, const std::function<void(Bytes)>& done_with) const {
+  void operator()(const Frame& frame, float* target, const Planner::DoneWith& done_with) const {
     // A large weight is let go piece by piece, so that memory never holds much of it twice.
     constexpr int64_t piece_floats = 1 << 20;
     const int64_t panel_floats = layout_.widest() * layout_.depth();
@@ -53,7 +53,7 @@ class Packer {
            layout_.columns(index % layout_.count()).begin * weights_.strides[1];
   }
 
-  int64_t source_floats() const { return Indexer(weights_.shape, weights_.strides)[weights_.shape.numel() - 1] + 1; }
+  int64_t source_floats() const { return static_cast<int64_t>(weights_.span_bytes() / sizeof(float)); }
 
   void pack(const Kernels& kernels, int64_t index, const float* source, float* target) const {
     const int64_t panel = index % layout_.count();
@@ -81,7 +81,8 @@ PanelLayout::PanelLayout(const Kernels& kernels, int64_t columns, int64_t depth)
 Panels pack_panels(Planner& planner, const View& weights) {
   const PanelLayout layout(planner.kernels(), weights.shape[1], weights.shape.product(2, weights.rank()));
   if (layout.depth() == 0) return {{}, layout};
-  return {planner.pack(weights, {}, weights.shape[0] * layout.floats(), Packer(weights, layout)), layout};
+  return {planner.pack({weights}, {PackForm::panels}, weights.shape[0] * layout.floats(), Packer(weights, layout)),
+          layout};
 }
 
 const int64_t* adjacent_columns() {
@@ -93,7 +94,7 @@ const int64_t* adjacent_columns() {
   return columns.data();
 }
 
-void multiply(const Kernels& kernels, const GemmArgs& args, const PanelLayout& layout, Range panels, int64_t next) {
+void multiply(GemmKernel kernel, const GemmArgs& args, const PanelLayout& layout, Range panels, int64_t next) {
   const Split passes = Split::at_most(layout.depth(), std::min(max_pass_depth, cache_floats() / 8 / layout.widest()));
   const int64_t first_column = layout.columns(panels).begin;
   GemmArgs call = args;
@@ -118,7 +119,7 @@ void multiply(const Kernels& kernels, const GemmArgs& args, const PanelLayout& l
                             : last_pass            ? layout.offset(next)
                                                    : offset_of(panels.begin, depth.end);
       call.prefetch = prefetch_of(args.panel, ahead, depth.size() * layout.width(panel));
-      kernels.gemm(call);
+      kernel(call);
     }
   }
 }

@@ -42,12 +42,14 @@ struct Panels {
 /// Packs `weights`, whose axes are the batch, the columns, and then any number that together make the depth.
 Panels pack_panels(Planner& planner, const View& weights);
 
+using GemmKernel = void (*)(const GemmArgs& args);
+
 /// Multiplies by some of the panels, in passes over the depth that keep a panel in cache.
 ///
 /// `args` describes the whole product, but its columns, and so its `c`, `bias` and `addend`, start with the first of
 /// `panels`. `args.panel` is the first of all, and null `a_columns` mean adjacent ones. `next` is the panel that will
 /// be read after these.
-void multiply(const Kernels& kernels, const GemmArgs& args, const PanelLayout& layout, Range panels, int64_t next);
+void multiply(GemmKernel kernel, const GemmArgs& args, const PanelLayout& layout, Range panels, int64_t next);
 
 /// The most depth that one call of the kernel gets.
 constexpr int64_t max_pass_depth = 768;

@@ -17,7 +17,8 @@ struct Tiling {
   int64_t tasks() const { return rows.parts * panels.parts; }
 };
 
-Tiling tile(const Product& product, int threads) {
+Tiling tile(const Product& product, const Planner& planner) {
+  const int threads = planner.threads();
   const PanelLayout& layout = product.layout();
   const int64_t columns = layout.columns({0, layout.count()}).size();
   // A block of a and one of c take about a quarter of the cache each. Below 48 rows, fetching a panel would take longer
@@ -29,7 +30,7 @@ Tiling tile(const Product& product, int threads) {
                 Split::at_most(layout.count(), divide_up(block_columns, layout.widest())), columns > product.rows()};
 
   constexpr uint64_t flops_worth_sharing = 1 << 17;
-  if (product.flops() >= flops_worth_sharing && product.batches() % threads != 0) {
+  if (product.flops(planner.kernels()) >= flops_worth_sharing && product.batches() % threads != 0) {
     Split& shared = tiling.by_panels ? tiling.panels : tiling.rows;
     shared.parts = std::min(shared.count, round_up(shared.parts, threads));
   }
@@ -43,6 +44,8 @@ struct ProductStep {
   Tiling tiling;
   Slot<int64_t> a_rows;
   Slot<int64_t> c_rows;
+  /// Of one panel of an integer product.
+  Slot<float> sums;
 
   void operator()(const Frame& frame) const {
     frame.parallel(product.batches() * tiling.tasks(), [&](int64_t task, Scratch scratch) {
@@ -57,18 +60,33 @@ struct ProductStep {
     });
   }
 
+  /// The row and the column of the whole result where a block starts.
+  std::pair<int64_t, int64_t> corner(int64_t batch, int64_t row, int64_t column) const {
+    const int64_t offset = c.batches[batch] + column;
+    return {offset / row_length + row, offset % row_length};
+  }
+
   void run(const Frame& frame, Scratch scratch, int64_t batch, Range rows, Range panels, int64_t next) const {
-    const Range columns = product.layout().columns(panels);
-    const int64_t corner = c.batches[batch] + columns.begin;
-    const int64_t row = corner / row_length + rows.begin;
-    const int64_t column = corner % row_length;
-    const Epilogue& epilogue = product.epilogue();
     GemmArgs args = product.arguments(frame, batch, rows, scratch[a_rows]);
-    args.c = locate_rows(frame.at(c.start) + corner, c.rows, rows, scratch[c_rows]);
-    args.bias = product.bias(frame, column);
-    args.addend = epilogue.addend(frame, row, column);
-    multiply(frame.kernels, args, product.layout(), panels, next);
-    epilogue.apply_rest(frame, row, column, {rows.size(), columns.size()}, {args.c.data, row_length});
+    const PanelLayout& layout = product.layout();
+    if (const Epilogue* epilogue = product.epilogue()) {
+      const Range columns = layout.columns(panels);
+      const auto [row, column] = corner(batch, rows.begin, columns.begin);
+      args.c = locate_rows(frame.at(c.start) + c.batches[batch] + columns.begin, c.rows, rows, scratch[c_rows]);
+      args.bias = product.bias(frame, column);
+      args.addend = epilogue->addend(frame, row, column);
+      multiply(product.kernel(frame), args, layout, panels, next);
+      return epilogue->apply_rest(frame, row, column, {rows.size(), columns.size()}, {args.c.data, row_length});
+    }
+    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+      const Range columns = layout.columns(panel);
+      const auto [row, column] = corner(batch, rows.begin, columns.begin);
+      args.c = {scratch[sums], layout.width(panel)};
+      args.bias = product.bias(frame, column);
+      multiply(product.kernel(frame), args, layout, {panel, panel + 1}, panel + 1 < panels.end ? panel + 1 : next);
+      product.rescaler()->store(frame, row, column, {rows.size(), columns.size()}, {args.c.data, args.c.stride},
+                                c.start);
+    }
   }
 };
 
@@ -78,8 +96,9 @@ Epilogue row_major_epilogue(const Job& job) {
 
 }  // namespace
 
-Product::Product(const Matrices& a, const Panels& b, const Indexer& b_batches, Ref bias, Epilogue epilogue)
-    : a_(a), b_(b), b_batches_(b_batches), bias_(bias), epilogue_(std::move(epilogue)) {
+Product::Product(const Matrices& a, const Panels& b, const Indexer& b_batches, Ref bias,
+                 std::variant<Epilogue, Rescaler> ending)
+    : a_(a), b_(b), b_batches_(b_batches), bias_(bias), ending_(std::move(ending)) {
   // With no depth, `a` has no memory to point into.
   if (a.columns.count() == 0) a_ = Matrices({{}, DType::f32, {batches(), rows(), 0}, {0, 0, 0}}, 1, 1);
   if (a.columns.stride() == 1) return;
@@ -87,8 +106,9 @@ Product::Product(const Matrices& a, const Panels& b, const Indexer& b_batches, R
   a.columns.fill(0, a.columns.count(), a_columns_.data());
 }
 
-uint64_t Product::flops() const {
-  return uint64_t{2} * batches() * rows() * layout().columns({0, layout().count()}).size() * layout().depth();
+uint64_t Product::flops(const Kernels& kernels) const {
+  const int64_t depth = layout().depth() * (rescaler() != nullptr ? kernels.dot.word_depth : 1);
+  return uint64_t{2} * batches() * rows() * layout().columns({0, layout().count()}).size() * depth;
 }
 
 GemmArgs Product::arguments(const Frame& frame, int64_t batch, Range rows, int64_t* row_offsets) const {
@@ -96,17 +116,21 @@ GemmArgs Product::arguments(const Frame& frame, int64_t batch, Range rows, int64
           .a = locate_rows<const float>(frame.at(a_.start) + a_.batches[batch], a_.rows, rows, row_offsets),
           .a_columns = a_columns_.empty() ? nullptr : a_columns_.data(),
           .panel = frame.at(b_.start) + b_batches_[batch] * layout().floats(),
-          .clamp = epilogue_.clamp()};
+          .clamp = epilogue() != nullptr ? epilogue()->clamp() : Clamp{}};
 }
 
 void add_product(Planner& planner, std::string_view kernel, Product product, const Matrices& c, int64_t row_length) {
-  const Tiling tiling = tile(product, planner.threads());
-  const uint64_t flops = product.flops();
+  const Tiling tiling = tile(product, planner);
+  const uint64_t flops = product.flops(planner.kernels());
+  const Slot<float> sums = planner.scratch<float>(tiling.rows.largest() * product.layout().widest());
   const auto row_offsets = [&] { return planner.scratch<int64_t>(tiling.rows.largest()); };
-  planner.add_step(kernel, flops, ProductStep{std::move(product), c, row_length, tiling, row_offsets(), row_offsets()});
+  planner.add_step(kernel, flops,
+                   ProductStep{std::move(product), c, row_length, tiling, row_offsets(), row_offsets(), sums});
 }
 
 View lower(const Linear& /*op*/, const Job& job) {
+  if (job.inputs[1].is_int4_weights()) return lower_int4_linear(job);
+  if (!job.inputs[1].is_plain()) return lower_integer_linear(job);
   Planner& planner = job.planner;
   const View& weight = job.inputs[1];
   const int row_axes = job.shape.rank() - 1;

@@ -3,8 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "taper/cpu/steps/epilogue.h"
-#include "taper/cpu/steps/panels.h"
+#include "taper/cpu/steps/integer.h"
 
 namespace taper::cpu {
 
@@ -26,19 +25,25 @@ struct Matrices {
 /// epilogue(a * b + bias), for each of a batch. Linear layers, batched products and convolutions all come to this.
 class Product {
  public:
-  /// `b_batches` gives the number of b's matrix for each of a's.
-  Product(const Matrices& a, const Panels& b, const Indexer& b_batches, Ref bias, Epilogue epilogue);
+  /// `b_batches` gives the number of b's matrix for each of a's. A Rescaler makes it an integer product, over words.
+  Product(const Matrices& a, const Panels& b, const Indexer& b_batches, Ref bias,
+          std::variant<Epilogue, Rescaler> ending);
 
   const PanelLayout& layout() const { return b_.layout; }
-  const Epilogue& epilogue() const { return epilogue_; }
+  /// One of these two is null.
+  const Epilogue* epilogue() const { return std::get_if<Epilogue>(&ending_); }
+  const Rescaler* rescaler() const { return std::get_if<Rescaler>(&ending_); }
+  GemmKernel kernel(const Frame& frame) const {
+    return rescaler() != nullptr ? frame.kernels.dot.gemm : frame.kernels.gemm;
+  }
   int64_t batches() const { return a_.batches.count(); }
   int64_t rows() const { return a_.rows.count(); }
-  uint64_t flops() const;
+  uint64_t flops(const Kernels& kernels) const;
 
   /// What `multiply` needs for some rows, but for its `c`, `bias` and `addend`. `row_offsets` has room for those rows.
   GemmArgs arguments(const Frame& frame, int64_t batch, Range rows, int64_t* row_offsets) const;
   /// From that column on; null if there is none.
-  const float* bias(const Frame& frame, int64_t column) const { return bias_ ? frame.at(bias_) + column : nullptr; }
+  const float* bias(const Frame& frame, int64_t column) const { return frame.element(bias_, column); }
 
  private:
   Matrices a_;
@@ -47,7 +52,7 @@ class Product {
   Panels b_;
   Indexer b_batches_;
   Ref bias_;
-  Epilogue epilogue_;
+  std::variant<Epilogue, Rescaler> ending_;
 };
 
 /// Adds the step that computes `product` into `c`, whose columns are adjacent. `c` is part of a dense matrix with rows

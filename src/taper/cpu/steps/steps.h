@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <variant>
 #include <vector>
 
-#include "taper/cpu/planner.h"
+#include "taper/cpu/steps/encoded.h"
 
 namespace taper::cpu {
 
@@ -19,7 +20,7 @@ struct Pointwise {
 
 struct Fused {
   Pointwise function;
-  View other;
+  Encoded other;
 };
 
 /// A node to lower, with the nodes that were fused behind it. Its types have been checked, and its result is not empty.
@@ -29,10 +30,13 @@ struct Job {
   const Shape& shape;
   /// Whether the result is an output of the graph, and so has to become row-major.
   bool is_output;
-  std::vector<View> inputs;
+  /// Plain, unless the operator has a kernel for their encoding.
+  std::vector<Encoded> inputs;
   std::vector<Fused> tail;
+  /// To bytes, after the tail. An operator that does not apply it gives float32.
+  std::optional<Quantize> quantize;
 
-  View optional_input(size_t index) const { return index < inputs.size() ? inputs[index] : View(); }
+  View optional_input(size_t index) const { return index < inputs.size() ? View(inputs[index]) : View(); }
 };
 
 // Each adds the steps of one operator, and returns where its result will be, in whatever layout suits it.
@@ -57,8 +61,9 @@ View lower(const Reshape& op, const Job& job);
 View lower(const Permute& op, const Job& job);
 View lower(const Expand& op, const Job& job);
 
-/// A convolution and the depthwise convolution of its result, which is never stored whole.
-View lower_depthwise_after(const Conv& producer, const Job& producer_job, const Conv& op, const Job& job);
+/// `start` and the chain's other inputs are plain or bytes, and broadcast to `shape`. `quantize` gives bytes.
+View apply_chain(Planner& planner, const Shape& shape, const Encoded& start, std::span<const Fused> chain,
+                 const std::optional<Quantize>& quantize);
 
 /// Adds a step that knows its own `flops` and `result`, and returns that.
 template <class Work>

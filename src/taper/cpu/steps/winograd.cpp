@@ -145,8 +145,7 @@ class WinogradStep {
         addends[y * winograd_tile + x] = addend.data + (y * output_.columns + x) * addend.stride;
       }
     }
-    frame.kernels.winograd_output({sums, sum_stride_}, channels.size(),
-                                  bias_ ? frame.at(bias_) + channels.begin : nullptr,
+    frame.kernels.winograd_output({sums, sum_stride_}, channels.size(), frame.element(bias_, channels.begin),
                                   addend.data != nullptr ? addends : nullptr, epilogue_.clamp(), pixels);
   }
 
