@@ -67,6 +67,14 @@ ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const ops::
   return arguments;
 }
 
+/// Whether it takes a complex tensor, or asks for a complex dtype.
+bool is_complex_call(const Scope& scope, const ExportedNode& node) {
+  const auto any_complex = [&](const ExportedArguments& items) {
+    return std::any_of(items.begin(), items.end(), [&](const auto& item) { return scope.is_complex(item); });
+  };
+  return any_complex(node.inputs) || (find_input(node, "dtype") != nullptr && any_complex(node.outputs));
+}
+
 bool gives_views(const Scope& scope, const ExportedNode& node, Aliasing aliasing) {
   if (aliasing == Aliasing::none || node.inputs.empty() || node.inputs.front().kind != Kind::tensor) return false;
   if (aliasing != Aliasing::if_possible) return true;
@@ -91,8 +99,7 @@ ir::Value with_recorded_ones(const Scope& scope, const ExportedArgument& output,
 }  // namespace
 
 Variables import_call(Scope& scope, const ExportedNode& node) {
-  const bool complex =
-      std::any_of(node.inputs.begin(), node.inputs.end(), [&](const auto& input) { return scope.is_complex(input); });
+  const bool complex = is_complex_call(scope, node);
   const std::optional<Spelling> spelling =
       find_spelling(node.target, complex ? ops::Domain::complex : ops::Domain::real);
   require(spelling, "the operator is not supported for {} tensors", complex ? "complex" : "real");
@@ -105,7 +112,7 @@ Variables import_call(Scope& scope, const ExportedNode& node) {
   ir::Values values = op.expand(*arguments);
   const ExportedArguments outputs = flattened(node.outputs);
   for (size_t i = 0; i < std::min(values.size(), outputs.size()); ++i) {
-    values[i] = with_recorded_ones(scope, outputs[i], values[i]);
+    if (values[i]) values[i] = with_recorded_ones(scope, outputs[i], values[i]);
   }
 
   if (spelling->in_place) {

@@ -84,7 +84,10 @@ ExportedArgument read_list(Kind kind, std::string_view item_kind, Json json) {
 
 ExportedArgument read_dtype(Json json) {
   try {
-    return {.literal = pt2::dtype_numbered(json.get_int64().value())};
+    // The result's recorded dtype tells import when a complex one is meant.
+    const int64_t number = json.get_int64().value();
+    const std::optional<DType> part = pt2::complex_part_dtype(number);
+    return {.literal = part ? *part : pt2::dtype_numbered(number)};
   } catch (const Error& error) {
     return {.kind = Kind::unsupported, .name = error.what()};
   }

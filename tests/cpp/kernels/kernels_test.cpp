@@ -11,6 +11,7 @@
 #include <string>
 
 #include "kernels/call.h"
+#include "taper/kernels/drivers/arguments.h"
 
 namespace taper::kernels {
 namespace {
@@ -43,12 +44,79 @@ TEST_F(Kernels, IntegerDivisionNeverTraps) {
   EXPECT_EQ(call("executorch_prim::mod.int", {integer(1), integer(0), integer(0)}).message(), "division by zero");
 }
 
-TEST_F(Kernels, SizeArithmeticFloorsAsPythonDoes) {
-  EValue* result = integer(0);
-  ASSERT_TRUE(call("executorch_prim::mod.int", {integer(-3), integer(4), result}).ok());
-  EXPECT_EQ(result->integer(), 1);
-  ASSERT_TRUE(call("executorch_prim::floordiv.Scalar", {integer(-3), integer(4), result}).ok());
-  EXPECT_EQ(result->integer(), -1);
+TEST_F(Kernels, NumbersBehaveAsInPython) {
+  const auto i = [](int64_t number) { return EValue(number); };
+  const struct {
+    const char* name;
+    std::vector<EValue> operands;
+    EValue expected;
+  } cases[] = {
+      {"mod.int", {i(-3), i(4)}, i(1)},
+      {"floordiv.Scalar", {i(-3), i(4)}, i(-1)},
+      {"floordiv.Scalar", {EValue(1.0), EValue(0.1)}, EValue(9.0)},
+      {"truediv.Scalar", {i(3), i(2)}, EValue(1.5)},
+      {"sub.Scalar", {i(3), EValue(0.5)}, EValue(2.5)},
+      {"mul.Scalar", {i(3), EValue(true)}, i(3)},
+      {"neg.Scalar", {i(3)}, i(-3)},
+      {"round.Scalar", {EValue(2.5)}, i(2)},
+      {"ceil.Scalar", {EValue(-2.5)}, i(-2)},
+      {"sym_int.Scalar", {EValue(-2.7)}, i(-2)},
+      {"sym_float.Scalar", {i(2)}, EValue(2.0)},
+      {"sym_max.Scalar", {i(2), i(5)}, i(5)},
+      {"sym_ite.Scalar", {EValue(false), i(2), i(5)}, i(5)},
+      {"sym_not.Scalar", {EValue(false)}, EValue(true)},
+      {"le.Scalar", {i(2), i(2)}, EValue(true)},
+      {"gt.Scalar", {i(2), EValue(2.5)}, EValue(false)},
+  };
+  for (const auto& [name, operands, expected] : cases) {
+    std::vector<EValue*> args;
+    for (const EValue& operand : operands) args.push_back(of(operand));
+    args.push_back(integer(0));
+    ASSERT_TRUE(call(std::string("executorch_prim::") + name, args).ok()) << name;
+    EXPECT_EQ(args.back()->kind(), expected.kind()) << name;
+    EXPECT_EQ(Scalar(*args.back()).real(), Scalar(expected).real()) << name;
+  }
+}
+
+// PyTorch has no eager form of these three, so the expected values follow from their definitions.
+TEST_F(Kernels, QuantizedArithmetic) {
+  EValue* out = output(f32);
+  EValue* input = tensor(f32, {1, 2}, {1, 10});
+  EValue* weight = tensor(i8, {2, 2}, {1, 2, 3, 4});
+  EValue* scales = tensor(f32, {2}, {0.5, 2});
+  ASSERT_TRUE(call("quantized_decomposed::mixed_mm.out", {input, weight, scales, none(), out}).ok());
+  EXPECT_EQ(elements_of(out), (Elements{60.5, 81}));
+  ASSERT_TRUE(call("quantized_decomposed::mixed_linear.out", {input, weight, scales, none(), none(), out}).ok());
+  EXPECT_EQ(elements_of(out), (Elements{10.5, 86}));
+
+  EValue* sum = output(i8);
+  EValue* low = integer(-8);
+  EValue* high = integer(7);
+  ASSERT_TRUE(call("quantized_decomposed::add.out", {weight, of(2.0), integer(1), low, high, weight, of(1.0),
+                                                     integer(0), low, high, of(1.0), integer(-1), low, high, sum})
+                  .ok());
+  EXPECT_EQ(elements_of(sum), (Elements{0, 3, 6, 7}));
+}
+
+TEST_F(Kernels, InverseFourierTransformGivesTheSignalBack) {
+  const Elements signal{1, -2, 3, 5, 8, 0, 7, 4, -6, 9, 2, 1, 3, 3, -5};
+  EValue* spectrum = output(f64);
+  EValue* back = output(f64);
+  ASSERT_TRUE(
+      call("aten::_fft_r2c.out", {tensor(f64, {3, 5}, signal), integers({0, 1}), integer(0), of(true), spectrum}).ok());
+  EXPECT_EQ(spectrum->tensor().shape(), (Shape{3, 3, 2}));
+  ASSERT_TRUE(call("aten::_fft_c2r.out", {spectrum, integers({0, 1}), integer(2), integer(5), back}).ok());
+  for (size_t i = 0; i < signal.size(); ++i) EXPECT_NEAR(elements_of(back)[i], signal[i], 1e-12);
+}
+
+TEST_F(Kernels, LoopResultsStack) {
+  EValue* stack = tensor(f32, {3, 2}, {0});
+  for (int64_t step = 0; step < 2; ++step) {
+    ASSERT_TRUE(
+        call("executorch_prim::et_copy_index.tensor", {stack, tensor(f32, {2}, {step + 1.0}), integer(step)}).ok());
+  }
+  EXPECT_EQ(elements_of(stack), (Elements{1, 1, 2, 2}));
+  EXPECT_FALSE(call("executorch_prim::et_copy_index.tensor", {stack, tensor(f32, {2}, {1}), integer(3)}).ok());
 }
 
 TEST_F(Kernels, IndexOutOfRangeIsRefused) {

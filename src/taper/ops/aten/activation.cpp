@@ -58,7 +58,7 @@ Values dropout_with_mask(Value input, double p, std::optional<bool> train) {
   return {inactive_dropout(input, p, train.value_or(true)), full({input.shape(), true, DType::boolean})};
 }
 
-Value inactive_rrelu(Value self, double lower, double upper, bool training) {
+Value inactive_rrelu(Value self, double lower, double upper, bool training, const Argument& /*generator*/) {
   require(!training, "rrelu is random while training; call model.eval() before exporting");
   return leaky_relu({self, (lower + upper) / 2});
 }
@@ -101,7 +101,7 @@ void add_aten_activation(Library& library) {
   library.define("elu(self, alpha=1, scale=1, input_scale=1)", scaled_elu);
   library.define("celu(self, alpha=1)", [](Value self, double alpha) { return scaled_elu(self, alpha, 1, 1 / alpha); });
   library.define("selu(self)", [](Value self) { return scaled_elu(self, 1.6732632423543772, 1.0507009873554805, 1); });
-  library.define("rrelu(self, lower=0.125, upper=0.3333333333333333, training=False)", inactive_rrelu);
+  library.define("rrelu(self, lower=0.125, upper=0.3333333333333333, training=False, generator=None)", inactive_rrelu);
   library.define("softplus(self, beta=1, threshold=20)", in_float<softplus>);
   library.define("mish(self)", in_float<mish>);
   library.define("log_sigmoid(self)", in_float<log_sigmoid>);

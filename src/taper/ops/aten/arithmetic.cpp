@@ -43,6 +43,15 @@ Value divide(const Operand& self, const Operand& other, const std::optional<std:
   return promoted(mode == "floor" ? floor_divide : trunc_divide, self, other);
 }
 
+/// Spelt out for integers, because stock ExecuTorch's kernel gives those the sign of the dividend.
+Value floored_remainder(const Operand& self, const Operand& other) {
+  const DType dtype = result_type(self, other);
+  if (is_float(dtype)) return promoted(remainder, self, other);
+  const Value divisor = other.to(dtype);
+  const Value rest = fmod({self.to(dtype), divisor});
+  return choose(unequal(rest, 0) & ne({rest < 0, divisor < 0}), rest + divisor, rest);
+}
+
 void add_unary(Library& library) {
   library.define("neg|negative(self)", of_same<neg>);
   library.define("abs|absolute(self)", of_same<abs>);
@@ -78,7 +87,7 @@ void add_binary(Library& library) {
       "divide.Scalar_mode|true_divide.Tensor|true_divide.Scalar(self, other, rounding_mode=None)",
       divide);
   library.define("floor_divide|floor_divide.Scalar(self, other)", arithmetic<floor_divide>);
-  library.define("remainder.Tensor|remainder.Scalar|remainder.Scalar_Tensor(self, other)", arithmetic<remainder>);
+  library.define("remainder.Tensor|remainder.Scalar|remainder.Scalar_Tensor(self, other)", floored_remainder);
   library.define("fmod.Tensor|fmod.Scalar(self, other)", arithmetic<fmod>);
   library.define("pow.Tensor_Tensor|pow.Tensor_Scalar|pow.Scalar(self, exponent)", power);
   library.define("minimum|min.other(self, other)", arithmetic<minimum>);

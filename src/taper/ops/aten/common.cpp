@@ -58,6 +58,7 @@ Value flip(Value x, const Ints& dims) {
 
 Value take_along(Value x, int64_t axis, Value indices) {
   axis = wrap_axis(axis, x.rank());
+  if (indices.numel() == 0) return with_axes(slice({x, axis, 0, 0}), axis, axis + 1, indices.shape());
   return with_axes(index_select({x, axis, flat(indices)}), axis, axis + 1, indices.shape());
 }
 

@@ -38,6 +38,7 @@ Value itself(Value self) { return self; }
 }  // namespace
 
 void add_aten_complex(Library& library) {
+  library.define("_neg_view(self)", [](Value self) { return -self; });
   library.define("complex(real, imag)", make_complex);
   library.define("polar(abs, angle)", polar);
   library.define("view_as_complex(self)", itself, Aliasing::always);
@@ -55,11 +56,11 @@ void add_aten_complex(Library& library) {
   library.define_complex("matmul(self, other)", bilinear<multiply>);
 
   library.define_by_parts(
-      "alias|cat|clone|contiguous|cumsum|detach|expand|fft_fftshift|fft_ifftshift|flatten.using_ints|flip|gather|"
-      "index.Tensor|index_select|lift_fresh_copy|mean|mean.dim|narrow|neg|permute|repeat|reshape|roll|select.int|slice."
-      "Tensor|"
-      "split.Tensor|split_with_sizes|chunk|squeeze.dim|squeeze.dims|stack|sum|sum.dim_IntList|t|transpose.int|unbind."
-      "int|unflatten.int|unsqueeze|view");
+      "_assert_tensor_metadata|_to_copy|alias|cat|chunk|clone|contiguous|cumsum|detach|expand|fft_fftshift|"
+      "fft_ifftshift|flatten.using_ints|flip|gather|index.Tensor|index_select|lift_fresh_copy|mean|mean.dim|"
+      "narrow|neg|permute|repeat|reshape|roll|select.int|slice.Tensor|split.Tensor|split_with_sizes|"
+      "squeeze.dim|squeeze.dims|stack|sum|sum.dim_IntList|t|to.device|to.dtype|to.dtype_layout|transpose.int|"
+      "unbind.int|unflatten.int|unsqueeze|view");
 }
 
 }  // namespace taper::ops

@@ -143,6 +143,21 @@ Value bilinear(Value a, Value b, Value weight, MaybeValue bias) {
   return bias ? result + *bias : result;
 }
 
+/// Each operand gains axes of size 1 where its list says. `unroll_dim` only trades memory for time.
+Value trilinear(Value a, Value b, Value c, const Ints& a_lacks, const Ints& b_lacks, const Ints& c_lacks,
+                const Ints& summed, int64_t /*unroll_dim*/) {
+  const int64_t rank = a.rank() + std::ssize(a_lacks);
+  const auto without = [&](const Ints& axes) {
+    const Ints dropped = wrap_axes(axes, rank);
+    std::string labels;
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      if (!std::binary_search(dropped.begin(), dropped.end(), axis)) labels.push_back(static_cast<char>('a' + axis));
+    }
+    return labels;
+  };
+  return einsum(without(a_lacks) + "," + without(b_lacks) + "," + without(c_lacks) + "->" + without(summed), {a, b, c});
+}
+
 Value cross(Value a, Value b, std::optional<int64_t> dim) {
   const int64_t axis = dim.value_or(std::find(a.shape().begin(), a.shape().end(), Dim(3)) - a.shape().begin());
   const auto turned = [&](Value x, int64_t by) { return concatenate({part(x, axis, by), part(x, axis, 0, by)}, axis); };
@@ -163,6 +178,7 @@ void add_aten_contraction(Library& library) {
   library.define("tensordot(self, other, dims_self, dims_other)", tensor_dot);
   library.define("inner(self, other)", inner);
   library.define("bilinear(input1, input2, weight, bias=None)", bilinear);
+  library.define("_trilinear(i1, i2, i3, expand1, expand2, expand3, sumdim, unroll_dim=1)", trilinear);
   library.define("cross(self, other, dim=None)", cross);
   library.define("linalg_cross(self, other, dim=-1)", cross);
   library.define("linalg_vecdot(x, y, dim=-1)",

@@ -34,8 +34,7 @@ Value put(Value self, const MaybeValues& indices, Value values, bool accumulate)
 }
 
 Value select_indices(Value self, int64_t dim, Value index) {
-  const Value result =
-      index_select({at_least_vector(self), wrap_axis(dim, self.rank()), as_indices(at_least_vector(index))});
+  const Value result = take_along(at_least_vector(self), dim, as_indices(at_least_vector(index)));
   return self.rank() == 0 ? view({result, {}}) : result;
 }
 
@@ -55,6 +54,20 @@ Value masked_select(Value self, Value mask) {
 Value one_hot(Value self, const Dim& classes) {
   const Dim count = classes != -1 ? classes : size_from(reduce(amax, self, {}, false) + 1);
   return as_indices(equal(unsqueeze(self, -1), arange({count})));
+}
+
+/// The k-th element that is not zero goes to row k, and all the others to one more row, which is dropped.
+Value nonzero_of_fixed_size(Value self, const Dim& size, int64_t filler) {
+  const Value found = cast({flat(self), DType::boolean});
+  const Value row = choose(found, promoted(minimum, cumsum({as_indices(found), 0}) - 1, size), size);
+  const Value places = part(scatter({full({{size + 1}, -1, DType::i64}), 0, row, arange({self.numel()})}), 0, 0, size);
+  Values columns{full({{size, 0}, 0, DType::i64})};
+  for (int64_t axis = 0; axis < self.rank(); ++axis) {
+    const Dim stride = max(product(sub_shape(self.shape(), axis + 1, self.rank())), 1);
+    const Value coordinate = promoted(fmod, promoted(trunc_divide, places, stride), max(self.dim(axis), 1));
+    columns.push_back(unsqueeze(choose(places < 0, filler, coordinate), 1));
+  }
+  return concatenate(columns, 1);
 }
 
 Values nonzero_by_axis(Value self) {
@@ -86,6 +99,7 @@ void add_aten_indexing(Library& library) {
   library.define("take_along_dim(self, indices, dim=None)", take_along_dim);
   library.define("masked_select(self, mask)", masked_select);
   library.define("one_hot(self, num_classes=-1)", one_hot);
+  library.define("nonzero_static(self, size, fill_value=-1)", nonzero_of_fixed_size);
   library.define("nonzero_numpy(self)", nonzero_by_axis);
   library.define("where(condition)", nonzero_by_axis);
   library.define("nonzero|argwhere(self)", find_nonzero);

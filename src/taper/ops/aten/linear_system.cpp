@@ -122,6 +122,26 @@ Value matrix_power(Value a, int64_t n) {
   return result.value_or(identity_like(a));
 }
 
+/// The first `count` axes of `a` are its rows, and the others its columns.
+Value as_square(Value a, int64_t count) {
+  return view({a, {product(sub_shape(a.shape(), 0, count)), product(sub_shape(a.shape(), count, a.rank()))}});
+}
+
+Value tensor_inverse(Value a, int64_t count) {
+  return view(
+      {inverse(as_square(a, count)), joined(sub_shape(a.shape(), count, a.rank()), sub_shape(a.shape(), 0, count))});
+}
+
+Value tensor_solve(Value a, Value b, const std::optional<Ints>& dims) {
+  require(!dims, "moving dimensions first is not supported; permute the tensor instead");
+  return view({solve_general(as_square(a, b.rank()), flat(b), true), sub_shape(a.shape(), b.rank(), a.rank())});
+}
+
+Value vandermonde(Value x, const std::optional<Dim>& columns) {
+  const Value base = unsqueeze(to_accumulator(x, {}), -1);
+  return power(base, counting(columns.value_or(base.dim(-2)), base.dtype()));
+}
+
 }  // namespace
 
 void add_aten_linear_system(Library& library) {
@@ -138,6 +158,9 @@ void add_aten_linear_system(Library& library) {
   library.define("cholesky_inverse(self, upper=False)",
                  [](Value self, bool upper) { return cholesky_solve(identity_like(self), self, upper); });
   library.define("linalg_matrix_power|matrix_power(self, n)", matrix_power);
+  library.define("linalg_tensorinv(self, ind=2)", tensor_inverse);
+  library.define("linalg_tensorsolve(self, other, dims=None)", tensor_solve);
+  library.define("linalg_vander(x, N=None)", vandermonde);
 }
 
 }  // namespace taper::ops

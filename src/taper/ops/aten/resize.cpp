@@ -102,13 +102,33 @@ Value image(Value input, const Sizes& size, bool align_corners, const Scales& sc
   return op(resize_of(input, size, align_corners, scales));
 }
 
+/// For an output this small PyTorch takes a path that ignores the scale of an axis whose size stays or doubles.
+Value nearest_image(Value input, const Sizes& size, const Scales& scales) {
+  Resize resize = resize_of(input, size, false, scales);
+  if (resize.scales && !always_at_least(128, resize.size[0] + resize.size[1]))
+    return picked<false>(input, size, scales);
+  for (int64_t i = 0; resize.scales && i < 2; ++i) {
+    for (const int ratio : {1, 2}) {
+      if (resize.size[i] == input.dim(i + 2) * ratio) (*resize.scales)[i] = ratio;
+    }
+  }
+  return upsample_nearest2d(resize);
+}
+
+/// The overloads that take the size, and with it the scales that it came from, if any.
+template <Value (*resize)(Value, const Sizes&, bool, const Scales&)>
+Value sized(Value self, const Dims& size, bool align_corners, std::optional<double> down,
+            std::optional<double> across) {
+  require(down.has_value() == across.has_value(), "expected both scales or neither");
+  return down ? resize(self, {}, align_corners, Reals{*down, *across}) : resize(self, size, align_corners, {});
+}
+
+#define TAPER_SIZED_PARAMETERS "(self, output_size, align_corners, scales_h=None, scales_w=None)"
+
 }  // namespace
 
 void add_aten_resize(Library& library) {
-  library.define("upsample_nearest2d.vec(input, output_size, scale_factors)",
-                 [](Value input, const Sizes& size, const Scales& scales) {
-                   return upsample_nearest2d(resize_of(input, size, false, scales));
-                 });
+  library.define("upsample_nearest2d.vec(input, output_size, scale_factors)", nearest_image);
   library.define("upsample_nearest1d.vec|upsample_nearest3d.vec(input, output_size, scale_factors)", picked<false>);
   library.define(
       "_upsample_nearest_exact1d.vec|_upsample_nearest_exact2d.vec|_upsample_nearest_exact3d.vec(input, output_size, "
@@ -123,6 +143,10 @@ void add_aten_resize(Library& library) {
   library.define("upsample_linear1d.vec|upsample_trilinear3d.vec(input, output_size, align_corners, scale_factors)",
                  blended<linear_blend>);
   library.define("upsample_bicubic2d.vec(input, output_size, align_corners, scale_factors)", blended<cubic_blend>);
+  library.define("upsample_bilinear2d" TAPER_SIZED_PARAMETERS, sized<image<upsample_bilinear2d>>);
+  library.define("upsample_bicubic2d" TAPER_SIZED_PARAMETERS, sized<blended<cubic_blend>>);
+  library.define("_upsample_bilinear2d_aa" TAPER_SIZED_PARAMETERS, sized<image<upsample_bilinear2d_aa>>);
+  library.define("_upsample_bicubic2d_aa" TAPER_SIZED_PARAMETERS, sized<image<upsample_bicubic2d_aa>>);
 }
 
 }  // namespace taper::ops

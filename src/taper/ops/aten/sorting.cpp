@@ -138,6 +138,22 @@ Value count_bins(Value self, MaybeValue weights, const Dim& least) {
   return scatter_add({full({{size}, 0, amounts.dtype()}), 0, bins, amounts});
 }
 
+/// Equal bounds stand for those of the data. Elements outside the bounds go to one more bin, which is dropped.
+Value histogram(Value self, const Dim& bins, double least, double most) {
+  const Value x = flat(to_float(self));
+  Value low = scalar(least, x.dtype()), high = scalar(most, x.dtype());
+  if (least == most && x.numel() != 0) {
+    const Value margin = cast({equal(amin({x, {0}}), amax({x, {0}})), x.dtype()});
+    low = amin({x, {0}}) - margin;
+    high = amax({x, {0}}) + margin;
+  }
+  const Value inside = (x >= low) & (x <= high);
+  const Value bin = promoted(minimum, as_indices(choose(inside, (x - low) * bins / (high - low), 0)), bins - 1);
+  return part(
+      scatter_add({full({{bins + 1}, 0, self.dtype()}), 0, choose(inside, bin, bins), filled_like(flat(self), 1)}), 0,
+      0, -1);
+}
+
 /// Each index of `repeats`, as many times as it says.
 Value repeated_indices(Value repeats, const std::optional<Dim>& size) {
   const Value counts = as_indices(repeats);
@@ -188,6 +204,7 @@ void add_aten_sorting(Library& library) {
   library.define("isin.Tensor_Scalar(elements, test_element, assume_unique=False, invert=False)", is_in);
   library.define("_unique2(self, sorted=True, return_inverse=False, return_counts=False)", unique);
   library.define("unique_consecutive(self, return_inverse=False, return_counts=False, dim=None)", unique_neighbours);
+  library.define("histc(self, bins=100, min=0, max=0)", histogram);
   library.define("bincount(self, weights=None, minlength=0)", count_bins);
   library.define("repeat_interleave.Tensor(repeats, output_size=None)", repeated_indices);
   library.define("repeat_interleave.self_Tensor|repeat_interleave.self_int(self, repeats, dim=None, output_size=None)",

@@ -1,4 +1,4 @@
-// The error and gamma functions, from their series in float64.
+// The error, gamma and modified Bessel functions, from their series in float64.
 
 #include <cmath>
 #include <numbers>
@@ -80,11 +80,75 @@ Value digamma(Value x) {
   const Value series = polynomial(1 / (z * z), {0, 1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132});
   const Value result = log({z}) - 0.5 / z - series - sum_of_steps(positive, shift, 1, of_float<reciprocal>);
   const Value turn = reflection_angle(x);
-  return choose(x < 0, choose(equal(turn, 0), std::nan(""), result - pi / tan({turn})), result);
+  const Value reflected = choose(equal(turn, 0), std::nan(""), result - pi / tan({turn}));
+  return choose(x < 0, reflected, choose(equal(x, 0), -1 / x, result));
 }
 
 Value multivariate_log_gamma(Value x, int64_t p) {
   return sum_of_steps(x, p, -0.5, log_gamma) + static_cast<double>(p) * static_cast<double>(p - 1) * std::log(pi) / 4;
+}
+
+/// The sum of (q + k)^-s over k >= 0, for q > 0, by the formula of Euler and Maclaurin.
+Value zeta_series(Value s, Value q) {
+  const Value terms = power(unsqueeze(q, -1) + counting(shift, q.dtype()), -unsqueeze(s, -1));
+  const Value z = q + shift;
+  Value tail = z / (s - 1) + 0.5;
+  Value rising = s / z;
+  int order = 1;
+  for (const double coefficient : {1.0 / 12, -1.0 / 720, 1.0 / 30240, -1.0 / 1209600, 1.0 / 47900160}) {
+    tail = tail + rising * coefficient;
+    rising = rising * (s + order) * (s + (order + 1)) / (z * z);
+    order += 2;
+  }
+  return reduce(sum, terms, Ints{-1}, false) + choose(is_infinite(z), 0, tail * power(z, -s));
+}
+
+/// For a negative q, the terms below zero are a difference of two such sums.
+Value zeta(Value s, Value q) {
+  const Value fraction = q - floor({q});
+  const Value reflected =
+      zeta_series(s, fraction) + power(-1.0, s) * (zeta_series(s, 1 - fraction) - zeta_series(s, 1 - q));
+  const Value result = choose(q > 0, zeta_series(s, q), choose(equal(fraction, 0), HUGE_VAL, reflected));
+  return choose(s < 1, std::nan(""), choose(equal(s, 1), HUGE_VAL, result));
+}
+
+Value hurwitz_zeta(const Operand& self, const Operand& other) {
+  return cast({zeta(self.to(DType::f64), other.to(DType::f64)), float_type(result_type(self, other))});
+}
+
+Value polygamma(int64_t n, Value self) {
+  if (n == 0) return in_double<digamma>(self);
+  const Value x = cast({self, DType::f64});
+  const auto order = static_cast<double>(n);
+  Value result = zeta(scalar(order + 1, DType::f64), x) * (std::tgamma(order + 1) * (n % 2 == 1 ? 1 : -1));
+  if (n == 1) {
+    // PyTorch reflects this order through a sine of limited precision, which shows near the poles.
+    const Value sine = cast({sin({to_compute(to_float(self)) * pi}), DType::f64});
+    result = choose(x < 0.5, pi * pi / (sine * sine) - zeta_series(scalar(2, DType::f64), 1 - x), result);
+  }
+  return cast({result, float_type(self.dtype())});
+}
+
+/// `exp(-|x|)` times the modified Bessel function of order 0 or 1: its integral, or far out its asymptotic series.
+template <int order>
+Value scaled_bessel(Value x) {
+  constexpr int points = 64;
+  constexpr double far = 200;
+  const Value angle = (counting(points, x.dtype()) + 0.5) * (pi / points);
+  const Value size = abs({x});
+  // For order 1 the integrand is the one after integration by parts, which does not cancel near zero.
+  const Value weight = order == 0 ? scalar(1, x.dtype()) : power(sin({angle}), 2) * unsqueeze(size, -1);
+  const Value near = reduce(mean, exp({unsqueeze(size, -1) * (cos({angle}) - 1)}) * weight, Ints{-1}, false);
+  Reals series{1};
+  for (int k = 1; k <= 5; ++k) series.push_back(series.back() * ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k));
+  const Value result = choose(size > far, polynomial(1 / size, series) * rsqrt({size * (2 * pi)}), near);
+  return order == 0 ? result : result * sign({x});
+}
+
+/// The exponential is in the input's precision, so that the result overflows where PyTorch's does.
+template <int order>
+Value bessel(Value x) {
+  return in_double<scaled_bessel<order>>(x) * exp({abs({x})});
 }
 
 Value entropy(Value x) { return choose(x < 0, -HUGE_VAL, -xlogy(x, x)); }
@@ -102,6 +166,12 @@ void add_aten_special(Library& library) {
   library.define("digamma|special_digamma|special_psi(self)", in_double<digamma>);
   library.define("mvlgamma|special_multigammaln(self, p)", in_double<multivariate_log_gamma>);
   library.define("special_entr(self)", in_float<entropy>);
+  library.define("special_zeta|special_zeta.self_scalar|special_zeta.other_scalar(self, other)", hurwitz_zeta);
+  library.define("polygamma|special_polygamma(n, self)", polygamma);
+  library.define("i0|special_i0|special_modified_bessel_i0(self)", in_float<bessel<0>>);
+  library.define("special_i1|special_modified_bessel_i1(self)", in_float<bessel<1>>);
+  library.define("special_i0e(self)", in_double<scaled_bessel<0>>);
+  library.define("special_i1e(self)", in_double<scaled_bessel<1>>);
 }
 
 }  // namespace taper::ops

@@ -56,7 +56,9 @@ constexpr Op<Scan> argmin({"aten.argmin", infer_position, "aten::argmin.out", ke
 Value reduce(const Op<Reduce>& op, Value x, const std::optional<Ints>& axes, bool keep_dims) {
   if (x.rank() == 0) return x;
   const Ints wrapped = axes && !axes->empty() ? wrap_axes(*axes, x.rank()) : axis_range(0, x.rank());
-  const Value reduced = op({x, wrapped});
+  // Stock ExecuTorch aborts on some reductions with an empty result.
+  const Dims shape = infer_reduce({x, wrapped}).shape;
+  const Value reduced = product(shape) == 0 ? view({x, shape}) : op({x, wrapped});
   return keep_dims ? reduced : squeeze(reduced, wrapped);
 }
 
