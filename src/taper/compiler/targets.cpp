@@ -25,7 +25,10 @@ constexpr NamedTarget targets[] = {
     {"portable", [](const Options&) { return Target{.stock_runtime = true, .quantization = {.float_results = true}}; }},
     {"xnnpack",
      [](const Options&) {
-       return Target{.backends = {std::make_shared<backends::XnnpackBackend>()}, .stock_runtime = true};
+       using quantize::Scheme;
+       return Target{.backends = {std::make_shared<backends::XnnpackBackend>()},
+                     .stock_runtime = true,
+                     .quantization = {.schemes = {Scheme::int8, Scheme::dynamic_int8, Scheme::int4}}};
      }},
 };
 

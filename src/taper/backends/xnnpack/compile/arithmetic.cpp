@@ -1,5 +1,6 @@
 // Elementwise functions, reductions and matrix products. Norms and attention arrive as these, decomposed.
 #include <algorithm>
+#include <cfloat>
 
 #include "taper/backends/xnnpack/compile/translation.h"
 #include "taper/ops/core/activation.h"
@@ -29,14 +30,18 @@ Placed elu(To& to, const ops::Elu& args) {
   return with_parameter<Op::elu>(to, args);
 }
 
+Placed clamped(To& to, const Placed& x, double low, double high) {
+  return to.map({.op = Op::clamp, .low = static_cast<float>(low), .high = static_cast<float>(high)}, x);
+}
+
 Placed clamp(To& to, const ops::Clamp& args) {
   const auto& [input, min, max] = args;
-  return to.map({.op = Op::clamp, .low = static_cast<float>(min), .high = static_cast<float>(max)}, to.floats(input));
+  return clamped(to, to.floats(input), min, max);
 }
 
 Placed relu(To& to, const ops::Unary& args) {
   const auto& [input] = args;
-  return clamp(to, {input, 0, INFINITY});
+  return clamped(to, to.floats(input), 0, INFINITY);
 }
 
 Placed gelu(To& to, const ops::Gelu& args) {
@@ -44,9 +49,40 @@ Placed gelu(To& to, const ops::Gelu& args) {
   return to.map({approximate ? Op::approximate_gelu : Op::gelu}, to.floats(input));
 }
 
-Placed reciprocal(To& to, const ops::Unary& args) {
+// Several of XNNPACK's functions turn NaN or infinity into a number, or a number into NaN. Its clamp does neither, and
+// so can mend them.
+
+/// `result`, and NaN wherever `x` is.
+Placed with_nans_of(To& to, const Placed& x, const Placed& result) {
+  return to.combine(Op::add, result, clamped(to, x, 0, 0));
+}
+
+Placed exp(To& to, const Placed& x) { return with_nans_of(to, x, to.map({Op::exp}, x)); }
+
+/// For a function that is infinite at infinity, and NaN at minus infinity.
+template <Op op>
+Placed unbounded(To& to, const Placed& x) {
+  const Placed finite = clamped(to, x, -INFINITY, FLT_MAX);
+  const Placed result = to.map({op}, finite);
+  return to.combine(Op::subtract, result, to.combine(Op::subtract, finite, x));
+}
+
+Placed reciprocal(To& to, const Placed& x) { return to.combine(Op::divide, to.number(1), x); }
+
+/// XNNPACK's own is NaN at 0.
+Placed rsqrt(To& to, const Placed& x) { return reciprocal(to, unbounded<Op::square_root>(to, x)); }
+
+template <Placed (*function)(To&, const Placed&)>
+Placed composite(To& to, const ops::Unary& args) {
   const auto& [input] = args;
-  return to.combine(Op::divide, to.number(1), to.floats(input));
+  return function(to, to.floats(input));
+}
+
+template <Op op>
+Placed extreme(To& to, const ops::Binary& args) {
+  const auto& [a, b] = args;
+  const Placed x = to.floats(a), y = to.floats(b);
+  return with_nans_of(to, y, with_nans_of(to, x, to.combine(op, x, y)));
 }
 
 /// The result is converted to its dtype like any other.
@@ -69,10 +105,10 @@ Placed pow(To& to, const ops::Binary& args) {
   const Placed x = to.floats(base);
   if (power == 2) return to.map({Op::square}, x);
   if (power == 3) return to.combine(Op::multiply, to.map({Op::square}, x), x);
-  if (power == 0.5) return to.map({Op::square_root}, x);
-  if (power == -0.5) return to.map({Op::reciprocal_square_root}, x);
+  if (power == 0.5) return unbounded<Op::square_root>(to, x);
+  if (power == -0.5) return rsqrt(to, x);
   require(power == -1, "XNNPACK has only the powers 2, 3, 0.5, -0.5 and -1");
-  return reciprocal(to, {base});
+  return reciprocal(to, x);
 }
 
 Placed softmax(To& to, const ops::Softmax& args) {
@@ -156,10 +192,10 @@ std::vector<Rule> arithmetic_rules() {
       rule(ops::neg, unary<Op::negate>),
       rule(ops::floor, unary<Op::floor>),
       rule(ops::ceil, unary<Op::ceiling>),
-      rule(ops::sqrt, unary<Op::square_root>),
-      rule(ops::rsqrt, unary<Op::reciprocal_square_root>),
-      rule(ops::exp, unary<Op::exp>),
-      rule(ops::log, unary<Op::log>),
+      rule(ops::sqrt, composite<unbounded<Op::square_root>>),
+      rule(ops::rsqrt, composite<rsqrt>),
+      rule(ops::exp, composite<exp>),
+      rule(ops::log, composite<unbounded<Op::log>>),
       rule(ops::sin, unary<Op::sin>),
       rule(ops::cos, unary<Op::cos>),
       rule(ops::tanh, unary<Op::tanh>),
@@ -170,14 +206,14 @@ std::vector<Rule> arithmetic_rules() {
       rule(ops::clamp, clamp),
       rule(ops::relu, relu),
       rule(ops::gelu, gelu),
-      rule(ops::reciprocal, reciprocal),
+      rule(ops::reciprocal, composite<reciprocal>),
       rule(ops::cast, cast),
       rule(ops::add, binary<Op::add>),
       rule(ops::sub, binary<Op::subtract>),
       rule(ops::mul, binary<Op::multiply>),
       rule(ops::div, binary<Op::divide>),
-      rule(ops::minimum, binary<Op::minimum>),
-      rule(ops::maximum, binary<Op::maximum>),
+      rule(ops::minimum, extreme<Op::minimum>),
+      rule(ops::maximum, extreme<Op::maximum>),
       rule(ops::prelu, binary<Op::prelu, ops::Prelu>),
       rule(ops::pow, pow),
       rule(ops::softmax, softmax),

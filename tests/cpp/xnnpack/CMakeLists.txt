@@ -1,0 +1,1 @@
+taper_test(xnnpack USES xnnpack_run xnnpack_format support)
