@@ -141,6 +141,11 @@ MOVEMENT = [
     lambda image: (F.unfold(image, (2, 3), 2, 1, (1, 2)), F.fold(F.unfold(image, 3, 1, 1, 2), (7, 9), 3, 1, 1, 2)),
     lambda x: (written(x, lambda t: t.diagonal().mul_(2)), written(x, lambda t: t.movedim(0, 2)[1].zero_())),
     lambda empty: (empty.flip(1), empty.roll(1, 1), empty.mT.repeat(2, 2), torch.cat([empty, empty], 1)),
+    lambda v: (
+        written(v, lambda t: torch.atleast_2d(v, t)[1].neg_()),
+        written(v, lambda t: torch.meshgrid(t, indexing="ij")[0].abs_()),
+    ),
+    lambda y: (y[tuple(torch.tril_indices(4, 6, -1))], y[tuple(torch.triu_indices(4, 6, 1))]),
     lambda s: (torch.eye(3, 4) + s, torch.linspace(-1, 2, 7) + s, torch.logspace(0, 2, 4) + s, torch.arange(1, 9, 3)),
 ]
 
@@ -198,6 +203,7 @@ RESIZES = [
     lambda image: [F.interpolate(image, (10, 4), mode=mode) for mode in ("nearest", "bilinear", "bicubic")],
     lambda image: [F.interpolate(image, None, (1.7, 0.6), mode) for mode in ("nearest", "bilinear", "bicubic")],
     lambda image: [F.interpolate(image, None, (1.1, 2.1), mode) for mode in ("nearest", "bilinear", "bicubic")],
+    lambda image: torch.ops.aten.upsample_nearest2d(image, [10, 13], 1.5, 1.5),
     lambda wave: F.interpolate(wave.view(1, 2, 6, 250), None, (1.1, 2.001)),
     lambda image: [F.interpolate(image, (10, 4), None, mode, True) for mode in ("bilinear", "bicubic")],
     lambda image: [F.interpolate(image, (3, 12), mode=mode, antialias=True) for mode in ("bilinear", "bicubic")],

@@ -98,6 +98,14 @@ def test_transformer_layers(tmp_path):
     check(tmp_path, model, [torch.randn(2, 5, 16), torch.randn(2, 3, 16)], target="portable", runtimes=BOTH_RUNTIMES)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("target", ["cpu", "portable"])
+def test_half_precision_model(tmp_path, dtype, target):
+    layers = [torch.nn.Conv2d(3, 6, 3), torch.nn.BatchNorm2d(6), torch.nn.SiLU(), torch.nn.MaxPool2d(2)]
+    layers += [torch.nn.Flatten(2), torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True, activation="gelu")]
+    check(tmp_path, torch.nn.Sequential(*layers).to(dtype), [torch.randn(2, 3, 10, 10, dtype=dtype)], target=target)
+
+
 def test_detection(tmp_path):
     def detect(image, boxes, scores):
         kept = torchvision.ops.nms(boxes, scores, 0.3)
@@ -144,8 +152,8 @@ def test_refusals_give_the_reason(tmp_path, function, message):
 
 
 def declared_parameters(signature):
-    """Each parameter's default, or Ellipsis."""
-    items = ast.parse(f"f({signature})".replace("=", "==")).body[0].value.args
+    """Each parameter's default, or Ellipsis. A schema gives the dtype int64 as the number 4."""
+    items = ast.parse(f"f({signature})".replace("=int64", "=4").replace("=", "==")).body[0].value.args
     return {
         getattr(item, "left", item).id: ast.literal_eval(item.comparators[0]) if hasattr(item, "left") else ...
         for item in items

@@ -76,7 +76,8 @@ bool is_complex_call(const Scope& scope, const ExportedNode& node) {
 }
 
 bool gives_views(const Scope& scope, const ExportedNode& node, Aliasing aliasing) {
-  if (aliasing == Aliasing::none || node.inputs.empty() || node.inputs.front().kind != Kind::tensor) return false;
+  if (aliasing == Aliasing::none || node.inputs.empty()) return false;
+  if (node.inputs.front().kind != Kind::tensor) return node.inputs.front().kind == Kind::tensor_list;
   if (aliasing != Aliasing::if_possible) return true;
   const ExportedArgument* copy = find_input(node, "copy");
   if (node.outputs.empty() || (copy != nullptr && copy->literal.as<bool>())) return false;
@@ -131,12 +132,15 @@ Variables import_call(Scope& scope, const ExportedNode& node) {
       results.push_back(values[i] ? std::make_shared<Variable>(values[i]) : nullptr);
       continue;
     }
-    const Variable::Replay replay = [&op, arguments, i](ir::Value parent) {
+    // Each result of an operator on a list, such as `meshgrid`, is a view of its own item.
+    const ExportedArguments parents = flattened({node.inputs.front()});
+    const size_t item = parents.size() == 1 ? 0 : i;
+    const Variable::Replay replay = [&op, arguments, i, item](ir::Value parent) {
       ir::Arguments again = *arguments;
-      again.front() = parent;
+      again.front().values()[item] = parent;
       return op.expand(again).at(i);
     };
-    results.push_back(std::make_shared<Variable>(values[i], scope.variable(node.inputs.front()), replay));
+    results.push_back(std::make_shared<Variable>(values[i], scope.variable(parents.at(item)), replay));
   }
   return results;
 }

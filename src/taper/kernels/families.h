@@ -12,6 +12,7 @@ std::span<const Kernel> binary_kernels();
 std::span<const Kernel> convolution_kernels();
 std::span<const Kernel> factory_kernels();
 std::span<const Kernel> fourier_kernels();
+std::span<const Kernel> gather_kernels();
 std::span<const Kernel> index_kernels();
 std::span<const Kernel> join_kernels();
 std::span<const Kernel> layout_kernels();
@@ -27,6 +28,7 @@ std::span<const Kernel> resample_kernels();
 std::span<const Kernel> sample_kernels();
 std::span<const Kernel> scalar_kernels();
 std::span<const Kernel> scan_kernels();
+std::span<const Kernel> strided_kernels();
 std::span<const Kernel> unary_kernels();
 
 }  // namespace taper::kernels

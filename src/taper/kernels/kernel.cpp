@@ -6,10 +6,10 @@ namespace taper::kernels {
 namespace {
 
 constexpr std::span<const Kernel> (*families[])() = {
-    attention_kernels, binary_kernels, convolution_kernels, factory_kernels, fourier_kernels,
-    index_kernels,     join_kernels,   layout_kernels,      matmul_kernels,  norm_kernels,
-    pad_kernels,       pool_kernels,   quantized_kernels,   random_kernels,  recurrence_kernels, reduce_kernels,
-    resample_kernels,  sample_kernels, scalar_kernels,      scan_kernels,    unary_kernels,
+    attention_kernels, binary_kernels,    convolution_kernels, factory_kernels,    fourier_kernels, gather_kernels,
+    index_kernels,     join_kernels,      layout_kernels,      matmul_kernels,     norm_kernels,    pad_kernels,
+    pool_kernels,      quantized_kernels, random_kernels,      recurrence_kernels, reduce_kernels,  resample_kernels,
+    sample_kernels,    scalar_kernels,    scan_kernels,        strided_kernels,    unary_kernels,
 };
 
 /// The families end to end, without a heap.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "taper/ops/aten/common.h"
+#include "taper/support/host_tensor.h"
 
 namespace taper::ops {
 namespace {
@@ -56,6 +57,21 @@ Value triangle(Value self, const Dim& offset) {
 
 Value identity(const Dim& rows, const std::optional<Dim>& columns, DType dtype) {
   return cast({equal(diagonal_numbers(rows, columns.value_or(rows)), 0), dtype});
+}
+
+/// The rows and the columns of a triangle's elements, which are known when compiling.
+template <bool lower>
+Value triangle_indices(int64_t rows, int64_t columns, int64_t offset, DType dtype) {
+  require((Dim(rows) * columns).value() <= 1 << 24, "a matrix of {} by {} is too large to list", rows, columns);
+  Ints downs, acrosses;
+  for (int64_t place = 0; place < rows * columns; ++place) {
+    const int64_t number = place % columns - place / columns;
+    if (lower ? number > offset : number < offset) continue;
+    downs.push_back(place / columns);
+    acrosses.push_back(place % columns);
+  }
+  downs.insert(downs.end(), acrosses.begin(), acrosses.end());
+  return constant(HostTensor::from_values<int64_t>(dtype, {2, std::ssize(acrosses)}, downs));
 }
 
 Value embed_diagonal(Value self, int64_t offset, int64_t dim1, int64_t dim2) {
@@ -149,6 +165,8 @@ void add_aten_rearrange(Library& library) {
 
   library.define("tril(self, diagonal=0)", triangle<le>);
   library.define("triu(self, diagonal=0)", triangle<ge>);
+  library.define("tril_indices(row, col, offset=0, dtype=int64)", triangle_indices<true>);
+  library.define("triu_indices(row, col, offset=0, dtype=int64)", triangle_indices<false>);
   library.define("eye|eye.m(n, m=None, dtype=None)", identity);
   library.define("diag_embed(self, offset=0, dim1=-2, dim2=-1)", embed_diagonal);
   library.define("diag(self, diagonal=0)", diagonal_either_way);
@@ -159,16 +177,16 @@ void add_aten_rearrange(Library& library) {
   library.define("atleast_1d(self)", at_least<1>, Aliasing::always);
   library.define("atleast_2d(self)", at_least<2>, Aliasing::always);
   library.define("atleast_3d(self)", at_least<3>, Aliasing::always);
-  library.define("atleast_1d.Sequence(tensors)", all_at_least<1>);
-  library.define("atleast_2d.Sequence(tensors)", all_at_least<2>);
-  library.define("atleast_3d.Sequence(tensors)", all_at_least<3>);
+  library.define("atleast_1d.Sequence(tensors)", all_at_least<1>, Aliasing::always);
+  library.define("atleast_2d.Sequence(tensors)", all_at_least<2>, Aliasing::always);
+  library.define("atleast_3d.Sequence(tensors)", all_at_least<3>, Aliasing::always);
   library.define("hstack(tensors)", stack_horizontally);
   library.define("vstack|row_stack(tensors)",
                  [](const Values& tensors) { return concatenate(all_at_least<2>(tensors), 0); });
   library.define("dstack(tensors)", [](const Values& tensors) { return concatenate(all_at_least<3>(tensors), 2); });
   library.define("column_stack(tensors)", stack_columns);
-  library.define("broadcast_tensors(tensors)", broadcast_all);
-  library.define("meshgrid|meshgrid.indexing(tensors, indexing='ij')", mesh);
+  library.define("broadcast_tensors(tensors)", broadcast_all, Aliasing::always);
+  library.define("meshgrid|meshgrid.indexing(tensors, indexing='ij')", mesh, Aliasing::always);
   library.define("cartesian_prod(tensors)", cartesian_product);
   library.define("kron(self, other)", kronecker);
 }

@@ -115,6 +115,10 @@ Value nearest_image(Value input, const Sizes& size, const Scales& scales) {
   return upsample_nearest2d(resize);
 }
 
+Value unaligned_nearest(Value input, const Sizes& size, bool /*align_corners*/, const Scales& scales) {
+  return nearest_image(input, size, scales);
+}
+
 /// The overloads that take the size, and with it the scales that it came from, if any.
 template <Value (*resize)(Value, const Sizes&, bool, const Scales&)>
 Value sized(Value self, const Dims& size, bool align_corners, std::optional<double> down,
@@ -143,6 +147,10 @@ void add_aten_resize(Library& library) {
   library.define("upsample_linear1d.vec|upsample_trilinear3d.vec(input, output_size, align_corners, scale_factors)",
                  blended<linear_blend>);
   library.define("upsample_bicubic2d.vec(input, output_size, align_corners, scale_factors)", blended<cubic_blend>);
+  library.define("upsample_nearest2d(self, output_size, scales_h=None, scales_w=None)",
+                 [](Value self, const Dims& size, std::optional<double> down, std::optional<double> across) {
+                   return sized<unaligned_nearest>(self, size, false, down, across);
+                 });
   library.define("upsample_bilinear2d" TAPER_SIZED_PARAMETERS, sized<image<upsample_bilinear2d>>);
   library.define("upsample_bicubic2d" TAPER_SIZED_PARAMETERS, sized<blended<cubic_blend>>);
   library.define("_upsample_bilinear2d_aa" TAPER_SIZED_PARAMETERS, sized<image<upsample_bilinear2d_aa>>);
