@@ -104,6 +104,8 @@ MODELS: dict[str, Callable[[], Case]] = {
     "smollm2_prefill": partial(language_model, "HuggingFaceTB/SmolLM2-135M-Instruct", 64),
 }
 CHAINS: dict[str, Callable[[], Case]] = {f"chain_{nodes}": partial(chain, nodes) for nodes in (1000, 10000)}
+DYNAMIC = "_dynamic"
+"""A model's name with this ending is that model, exported with axis 1 of each input dynamic."""
 
 
 def export(folder: ModelFolder, build: Callable[[], Case]) -> None:
@@ -117,9 +119,12 @@ def export(folder: ModelFolder, build: Callable[[], Case]) -> None:
         for index, tensor in enumerate(tensors):
             np.save(folder.path / f"{kind}_{index}.npy", tensor.numpy())
     archive = io.BytesIO()
-    torch.export.save(torch.export.export(model, inputs), archive)
+    shapes = torch.export.ShapesCollection()
+    for tensor in inputs if folder.name.endswith(DYNAMIC) else ():
+        shapes[tensor] = {1: torch.export.Dim.DYNAMIC}
+    torch.export.save(torch.export.export(model, inputs, dynamic_shapes=shapes), archive)
     write_whole(folder.archive, archive.getvalue())
 
 
 if __name__ == "__main__":
-    export(ModelFolder(Path(sys.argv[1])), (MODELS | CHAINS)[Path(sys.argv[1]).name])
+    export(ModelFolder(Path(sys.argv[1])), (MODELS | CHAINS)[Path(sys.argv[1]).name.removesuffix(DYNAMIC)])

@@ -3,7 +3,7 @@
 import statistics
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from benchmarks import commands
 from benchmarks.architectures import ARCHITECTURES
 from benchmarks.commands import Cost, peer_file, taper_file, time_in_peer, time_in_taper
 from benchmarks.folder import ModelFolder
-from benchmarks.models import CHAINS
+from benchmarks.models import CHAINS, DYNAMIC
 from benchmarks.peers import PEERS
 from benchmarks.sweep import try_architecture
 
@@ -92,6 +92,20 @@ def stock_files(plan: Plan) -> Iterator[str]:
     return race(plan, "ExecuTorch's XNNPACK files", {"In Taper": tapers_runtime, "In ExecuTorch": stock})
 
 
+def dynamic_sizes(plan: Plan) -> Iterator[str]:
+    def exported_as(ending: str) -> Entrant:
+        def prepare(folder: ModelFolder) -> Timer:
+            variant = commands.exported(plan.cache / f"{folder.name}{ending}")
+            scratch = plan.scratch / variant.name
+            scratch.mkdir(exist_ok=True)
+            return partial(time_in_taper, taper_file(variant, "cpu", scratch), variant)
+
+        return prepare
+
+    entrants = {"Dynamic length": exported_as(DYNAMIC), "Static length": exported_as("")}
+    return race(replace(plan, models=["minilm"]), "Dynamic sizes", entrants)
+
+
 def compile_cost(plan: Plan, folder: ModelFolder, *flags: str) -> Cost:
     command = (commands.TAPER, "compile", folder.archive, "-o", plan.scratch / "timed.pte", *flags)
     return min(commands.cost_of(*command) for _ in range(plan.rounds))
@@ -151,6 +165,7 @@ TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {
     "latency": latency,
     "stock-runtime": stock_runtime,
     "stock-files": stock_files,
+    "dynamic-sizes": dynamic_sizes,
     "compile-time": compile_time,
     "compile-memory": compile_memory,
     "scaling": scaling,
