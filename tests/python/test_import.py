@@ -68,6 +68,13 @@ def by_index_and_by_mask(x):
     return y
 
 
+def through_an_out_argument(x):
+    y = x.clone()
+    torch.add(x[0], 1, out=y[1])
+    torch.sin(x[1], out=y[2])
+    return y
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize(
     "function",
@@ -80,6 +87,7 @@ def by_index_and_by_mask(x):
         through_a_reshape_that_is_a_copy,
         read_before_and_after,
         by_index_and_by_mask,
+        through_an_out_argument,
     ],
 )
 def test_writes_in_place(tmp_path, function):
@@ -152,3 +160,8 @@ def test_a_slice_of_a_size_that_may_be_zero_broadcasts(tmp_path):
     sizes = [{0: torch.export.Dim("rows")}, {0: torch.export.Dim("other", max=9)}]
     others = [[torch.randn(rows, 3), torch.randn(2, 3)] for rows in (1, 7)]
     check(tmp_path, centered, [torch.randn(4, 3), torch.randn(5, 3)], dynamic_shapes=sizes, more_inputs=others)
+
+
+def test_a_bool_item_as_a_number(tmp_path):
+    inputs, others = [torch.randn(3), torch.tensor(3)], [[torch.randn(3), torch.tensor(0)]]
+    check(tmp_path, lambda x, n: x * (n > 1).item(), inputs, more_inputs=others)

@@ -42,8 +42,8 @@ void make_complex(const Scope& scope, const ExportedArgument& given, ir::Argumen
   }
 }
 
-ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const ops::AtenOperator& op, bool complex) {
-  std::vector<ops::AtenOperator::Parameter> parameters = op.parameters();
+ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const Spelling& spelling, bool complex) {
+  std::vector<ops::AtenOperator::Parameter> parameters = spelling.op->parameters();
   // An in-place form calls its first parameter `self`, whatever the functional one does.
   if (!parameters.empty() && !node.input_names.empty() && node.input_names.front() == "self" &&
       parameters.front().name == "input") {
@@ -52,7 +52,8 @@ ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const ops::
   for (const std::string& name : node.input_names) {
     const bool known =
         std::any_of(parameters.begin(), parameters.end(), [&](const auto& each) { return each.name == name; });
-    require(known || std::count(std::begin(storage_parameters), std::end(storage_parameters), name) > 0,
+    require(known || name == spelling.written ||
+                std::count(std::begin(storage_parameters), std::end(storage_parameters), name) > 0,
             "the argument '{}' is not supported", name);
   }
   ir::Arguments arguments;
@@ -60,8 +61,8 @@ ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const ops::
     const ExportedArgument* given = find_input(node, name);
     require(given != nullptr || default_value, "the argument '{}' is missing", name);
     arguments.push_back(given != nullptr ? scope.argument(*given) : *default_value);
-    if (complex && given != nullptr && (name == "self" || name == "other" || name == "tensors"))
-      make_complex(scope, *given, arguments.back());
+    const bool promotes = name == "self" || name == "other" || name == "tensors";
+    if (complex && given != nullptr && promotes) make_complex(scope, *given, arguments.back());
     if (name == "dtype" && arguments.back().is_none()) arguments.back() = factory_dtype(scope, node);
   }
   return arguments;
@@ -97,6 +98,15 @@ ir::Value with_recorded_ones(const Scope& scope, const ExportedArgument& output,
   return ops::view({value, shape});
 }
 
+VariablePtr write_result(Scope& scope, const ExportedArgument* destination, const ir::Values& results) {
+  require(destination != nullptr && results.size() == 1, "this operator cannot write its result in place");
+  VariablePtr variable = scope.variable(*destination);
+  const ir::Value result = ops::cast({results.front(), variable->read().dtype()});
+  ops::require_type(result, variable->read().type(), "a result that is written in place");
+  variable->write(result);
+  return variable;
+}
+
 }  // namespace
 
 Variables import_call(Scope& scope, const ExportedNode& node) {
@@ -109,21 +119,14 @@ Variables import_call(Scope& scope, const ExportedNode& node) {
     require(is_row_major(scope.graph().tensor(node.inputs.front().name)),
             "this addresses the storage of a tensor that is not contiguous; call .contiguous() on it first");
   }
-  const auto arguments = std::make_shared<const ir::Arguments>(bind_arguments(scope, node, op, complex));
+  const auto arguments = std::make_shared<const ir::Arguments>(bind_arguments(scope, node, *spelling, complex));
   ir::Values values = op.expand(*arguments);
   const ExportedArguments outputs = flattened(node.outputs);
   for (size_t i = 0; i < std::min(values.size(), outputs.size()); ++i) {
     if (values[i]) values[i] = with_recorded_ones(scope, outputs[i], values[i]);
   }
 
-  if (spelling->in_place) {
-    require(values.size() == 1 && !node.inputs.empty(), "the in-place form of this operator is not supported");
-    const VariablePtr self = scope.variable(node.inputs.front());
-    const ir::Value written = ops::cast({values.front(), self->read().dtype()});
-    ops::require_type(written, self->read().type(), "the result of an in-place operator");
-    self->write(written);
-    return {self};
-  }
+  if (!spelling->written.empty()) return {write_result(scope, find_input(node, spelling->written), values)};
 
   Variables results;
   const bool views = gives_views(scope, node, spelling->aliasing);

@@ -30,7 +30,8 @@ std::string innermost_user_line(std::string_view stack_trace) {
     const std::string_view rest = stack_trace.substr(end + closing.size());
     std::string line = std::string(after_last(path, "/\\")) + ":";
     line += rest.substr(0, rest.find_first_not_of("0123456789"));
-    if (path.find("-packages/torch/") == npos && path.find("-packages\\torch\\") == npos) return line;
+    const bool is_generated = path.starts_with('<');
+    if (!is_generated && path.find("-packages/torch/") == npos && path.find("-packages\\torch\\") == npos) return line;
     if (fallback.empty()) fallback = line;
     stack_trace = stack_trace.substr(0, start);
   }

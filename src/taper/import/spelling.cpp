@@ -28,7 +28,13 @@ std::optional<Spelling> find_spelling(const std::string& target, ops::Domain dom
          {overload, std::string(".default"), overload + "_Tensor", std::string(".int")}) {
       const auto* op = library.find_aten(*functional + candidate, domain);
       // `squeeze_` and its kind change only the shape, and later nodes use the result's name.
-      if (op != nullptr) return Spelling{op, op->aliasing(), op->aliasing() == Aliasing::none};
+      if (op != nullptr) return Spelling{op, op->aliasing(), op->aliasing() == Aliasing::none ? "self" : ""};
+    }
+  }
+  if (constexpr std::string_view suffix = "_out"; overload == ".out" || overload.ends_with(suffix)) {
+    const std::string stem = overload == ".out" ? ".Tensor" : overload.substr(0, overload.size() - suffix.size());
+    for (const std::string& candidate : {stem, std::string(".default")}) {
+      if (const auto* op = library.find_aten(name + candidate, domain)) return Spelling{op, Aliasing::none, "out"};
     }
   }
   if (constexpr std::string_view suffix = "_copy"; name.ends_with(suffix)) {

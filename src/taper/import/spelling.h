@@ -11,11 +11,11 @@ namespace taper::import {
 struct Spelling {
   const ops::AtenOperator* op;
   ops::Aliasing aliasing;
-  /// The result is written to the first argument.
-  bool in_place = false;
+  /// The argument that the result is written to, if any: "self" or "out".
+  std::string_view written = {};
 };
 
-/// Also finds the forms that the library derives: `add_` from `add`, and `view_copy` from `view`.
+/// Also finds the forms that the library derives: `add_` and `add.out` from `add`, and `view_copy` from `view`.
 std::optional<Spelling> find_spelling(const std::string& target, ops::Domain domain);
 
 }  // namespace taper::import

@@ -6,6 +6,7 @@ import sys
 import warnings
 
 import torch
+from torch._export.serde import serialize
 
 from helpers import TARGETS
 from random_graphs.compare import RUNS, Setup, failures
@@ -25,12 +26,15 @@ def main():
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     gc.set_threshold(200_000)  # Tracing makes objects so fast that collecting them would take much of the time.
+    serialize.canonicalize = lambda *_: None  # Saving runs this as a test of itself, for a third of the whole time.
     setup = Setup(tuple(run for run in RUNS if run[0] in args.targets), args.decompose, args.dynamic)
     failed, end = 0, args.first + args.count
     for first in range(args.first, end, BATCH):
         for failure in failures([generate(seed) for seed in range(first, min(first + BATCH, end))], setup):
             failed += 1
             print(failure, end="\n\n", flush=True)
+        if (done := first + BATCH - args.first) % 1000 == 0:
+            print(f"# {done} graphs so far", flush=True)
     print(f"{args.count - failed} passed, {failed} failed")
     return int(failed > 0)
 

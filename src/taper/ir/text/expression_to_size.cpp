@@ -74,12 +74,26 @@ std::optional<Dim> apply_function(std::string_view function, const Dims& x) {
   return std::nullopt;
 }
 
+/// The first piece whose condition holds. It is how PyTorch writes `int(flag)`.
+std::optional<Dim> piecewise(const std::vector<Expression>& pieces, const NameResolver& resolve) {
+  std::optional<Dim> result = 0;
+  for (auto piece = pieces.rbegin(); piece != pieces.rend() && result; ++piece) {
+    if (!is_call(*piece, "ExprCondPair", 2)) return std::nullopt;
+    const std::optional<Dim> value = to_size(piece->operands[0], resolve);
+    const std::optional<Dim> holds = to_size(piece->operands[1], resolve);
+    result = value && holds ? apply_function("Where", {*holds, *value, *result}) : std::nullopt;
+  }
+  return result;
+}
+
 }  // namespace
 
 std::optional<Dim> to_size(const Expression& expression, const NameResolver& resolve) {
   if (expression.kind == Kind::integer) return expression.integer;
   if (expression.kind == Kind::real) return std::nullopt;
   if (expression.kind == Kind::name) return resolve(expression.name);
+
+  if (expression.name == "Piecewise") return piecewise(expression.operands, resolve);
 
   const bool upward = is_call(expression, "CeilToInt", 1);
   if (upward || is_call(expression, "TruncToInt", 1) || is_call(expression, "FloorToInt", 1)) {
