@@ -143,6 +143,12 @@ class Rules {
     return {};
   }
 
+  Status check_indices(size_t input) const {
+    const DType dtype = inputs_[input]->dtype;
+    EXPECT(dtype == DType::i32 || dtype == DType::i64, "expected indices of int32 or int64, found ", dtype);
+    return {};
+  }
+
   /// A bit for each axis.
   Result<uint32_t> axis_set(std::span<const int64_t> axes) const {
     uint32_t set = 0;
@@ -339,11 +345,35 @@ class Rules {
   Result<Shape> result_of(const Embedding& /*op*/) {
     TAPER_TRY(takes(2));
     TAPER_TRY(check_rank(0, 2, 2));
-    const DType index = inputs_[1]->dtype;
-    EXPECT(index == DType::i32 || index == DType::i64, "expected indices of int32 or int64, found ", index);
+    TAPER_TRY(check_indices(1));
     Shape result = in(1);
     result.push_back(in(0)[1]);
     return result;
+  }
+
+  Result<Shape> result_of(const IndexSelect& op) {
+    TAPER_TRY(takes(2));
+    TAPER_TRY(check_axis(op.axis));
+    TAPER_TRY(check_rank(1, 1, 1));
+    TAPER_TRY(check_indices(1));
+    Shape result = in(0);
+    result[op.axis] = in(1)[0];
+    return result;
+  }
+
+  Result<Shape> result_of(const Recurrence& op) {
+    const bool lstm = op.kind == Recurrence::Kind::lstm;
+    TAPER_TRY(takes_floats(2, 4));
+    EXPECT(has(3) && has(4) == lstm && (lstm || !has(5)), "the states do not fit the kind of layer");
+    TAPER_TRY(check_rank(0, 3, 3));
+    const int64_t batch = in(0)[1];
+    const int64_t width = in(0)[2] / Recurrence::gate_count(op.kind);
+    const int64_t gates = width * Recurrence::gate_count(op.kind);
+    const int64_t outputs = has(5) && in(5).rank() == 2 ? in(5)[0] : width;
+    EXPECT(width > 0 && outputs > 0 && outputs <= max_attribute && gates == in(0)[2], "the gates cannot be ", in(0));
+    const Shape expected[] = {{gates, outputs}, {gates}, {batch, outputs}, {batch, width}, {outputs, width}};
+    for (size_t i = 0; i < std::size(expected); ++i) TAPER_TRY(check_optional(i + 1, expected[i]));
+    return Shape{in(0)[0] * batch * outputs + (lstm ? batch * width : 0)};
   }
 
   Result<Shape> result_of(const Concat& op) {

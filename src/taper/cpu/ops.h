@@ -290,9 +290,31 @@ struct DynamicQuantize {
   auto fields() { return std::tie(per_row, min_scale); }
 };
 
+/// (x, a vector of int32 or int64 indices along `axis`)
+struct IndexSelect {
+  static constexpr auto name = "index select";
+  int64_t axis = 0;
+
+  auto fields() { return std::tie(axis); }
+};
+
+/// (gates [T, B, G * H], weight [G * H, P], optional bias [G * H], hidden [B, P], cell [B, H] of an LSTM, its optional
+/// projection [P, H]): one direction of one layer, whose input has already been through its own weight and bias.
+///
+/// The result is a vector: the hidden state of each step, [T, B, P], and then an LSTM's last cell.
+struct Recurrence {
+  static constexpr auto name = "recurrence";
+  enum class Kind : uint8_t { tanh, relu, gru, lstm, count };
+  Kind kind{};
+  bool reverse = false;
+
+  static constexpr int64_t gate_count(Kind of) { return of == Kind::lstm ? 4 : of == Kind::gru ? 3 : 1; }
+  auto fields() { return std::tie(kind, reverse); }
+};
+
 /// A blob names an operator by its place here, so new ones go at the end.
 using Op = std::variant<Input, Weight, Scalar, Unary, Binary, Conv, TransposedConv, Linear, MatMul, Pool, AdaptivePool,
                         Resize, Reduce, Norm, Softmax, Attention, Embedding, Concat, Slice, Pad, Reshape, Permute,
-                        Expand, Quantize, Dequantize, DynamicQuantize>;
+                        Expand, Quantize, Dequantize, DynamicQuantize, IndexSelect, Recurrence>;
 
 }  // namespace taper::cpu

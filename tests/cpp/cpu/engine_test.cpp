@@ -108,7 +108,7 @@ TEST_F(EngineTest, TracesStepsAndValuesInTheSourcesAxisOrder) {
 
 TEST_F(EngineTest, RefusesAnIndexOutOfRange) {
   m_.keep(m_.add(Embedding{}, {m_.weight({5, 3}), m_.input(Array{{2}, {1, 5}}, DType::i64)}));
-  EXPECT_TRUE(fails_with(Loaded(engine_, m_).run().status(), "index 5 is out of range for an embedding of 5 rows"));
+  EXPECT_TRUE(fails_with(Loaded(engine_, m_).run().status(), "index 5 is out of range for an axis of size 5"));
 }
 
 TEST_F(EngineTest, RefusesInvalidGraphs) {

@@ -332,11 +332,29 @@ TEST_P(EachIsa, Attention) {
   }
 }
 
+TEST_P(EachIsa, RecurrentLayers) {
+  using enum Recurrence::Kind;
+  constexpr int64_t width = 19;
+  for (const auto& [kind, outputs] : {std::pair{tanh, width}, {relu, width}, {gru, width}, {lstm, width}, {lstm, 5}}) {
+    Model m;
+    const int64_t gates = Recurrence::gate_count(kind) * width;
+    for (int64_t batch : {1, 60}) {
+      m.keep(m.add(Recurrence{kind, batch == 1},
+                   {m.add(Permute{{1, 0, 2}}, {m.input({batch, 3, gates})}), m.weight({gates, outputs}),
+                    batch == 1 ? no_value : m.weight({gates}), m.input({batch, outputs}),
+                    kind == lstm ? m.input({batch, width}) : no_value,
+                    outputs != width ? m.weight({outputs, width}) : no_value}));
+    }
+    expect_right(m, 5e-6);
+  }
+}
+
 TEST_P(EachIsa, Movement) {
   Model m;
   const Shape shape{2, 35, 3, 19};
   for (ValueId x : {m.input(shape), m.channels_last_input(shape)}) {
     m.keep(x);
+    for (int64_t axis : {0, 1, 3}) m.keep(m.add(IndexSelect{axis}, {x, m.input(Array{{3}, {1, 0, 1}}, DType::i64)}));
     m.keep(m.add(Permute{{3, 0, 2, 1}}, {x}));
     m.keep(m.add(Reshape{{{10}, {-1}, {3}}}, {x}));
     m.keep(m.add(Reshape{{{2}, {5}, {7}, {57}}}, {x}));

@@ -224,6 +224,57 @@ struct Element {
     return x({static_cast<int64_t>((*in[1])(i.span().first(i.rank() - 1))), i[i.rank() - 1]});
   }
 
+  double operator()(const IndexSelect& op, const Index& i) const {
+    return x(with(i, op.axis, static_cast<int64_t>((*in[1])({i[op.axis]}))));
+  }
+
+  /// One sequence's next hidden state. `sums` and `input` hold all the gates.
+  static std::vector<double> next_hidden(Recurrence::Kind kind, const std::vector<double>& input,
+                                         const std::vector<double>& sums, const std::vector<double>& hidden,
+                                         std::vector<double>& cell) {
+    const size_t width = input.size() / Recurrence::gate_count(kind);
+    std::vector<double> next(width);
+    for (size_t j = 0; j < width; ++j) {
+      const auto gate = [&](size_t g) { return input[g * width + j] + sums[g * width + j]; };
+      const auto open = [&](size_t g) { return 1 / (1 + std::exp(-gate(g))); };
+      if (kind == Recurrence::Kind::lstm) {
+        cell[j] = open(1) * cell[j] + open(0) * std::tanh(gate(2));
+        next[j] = open(3) * std::tanh(cell[j]);
+      } else if (kind == Recurrence::Kind::gru) {
+        next[j] = (1 - open(1)) * std::tanh(input[2 * width + j] + open(0) * sums[2 * width + j]) + open(1) * hidden[j];
+      } else {
+        next[j] = kind == Recurrence::Kind::tanh ? std::tanh(gate(0)) : maximum(gate(0), 0);
+      }
+    }
+    return next;
+  }
+
+  Array whole(const Recurrence& op) const {
+    const auto times = [](const Array& matrix, const std::vector<double>& vector) {
+      std::vector<double> product(matrix.shape[0]);
+      for (size_t i = 0; i < matrix.values.size(); ++i)
+        product[i / vector.size()] += matrix.values[i] * vector[i % vector.size()];
+      return product;
+    };
+    const int64_t steps = in[0]->shape[0];
+    const int64_t batch = in[0]->shape[1];
+    Array result{shape, std::vector<double>(steps * in[3]->values.size())};
+    for (int64_t b = 0; b < batch; ++b) {
+      std::vector<double> hidden = along(*in[3], {b, 0}, {1});
+      std::vector<double> cell = in[4] != nullptr ? along(*in[4], {b, 0}, {1}) : std::vector<double>();
+      for (int64_t i = 0; i < steps; ++i) {
+        const int64_t t = op.reverse ? steps - 1 - i : i;
+        std::vector<double> sums = times(*in[1], hidden);
+        for (int64_t j = 0; j < std::ssize(sums); ++j) sums[j] += optional(2, {j}, 0);
+        hidden = next_hidden(op.kind, along(*in[0], {t, b, 0}, {2}), sums, hidden, cell);
+        if (in[5] != nullptr) hidden = times(*in[5], hidden);
+        std::copy(hidden.begin(), hidden.end(), &result.values[(t * batch + b) * hidden.size()]);
+      }
+      result.values.insert(result.values.end(), cell.begin(), cell.end());
+    }
+    return result;
+  }
+
   double operator()(const Concat& op, Index i) const {
     size_t input = 0;
     for (; i[op.axis] >= in[input]->shape[op.axis]; ++input) i[op.axis] -= in[input]->shape[op.axis];
@@ -352,6 +403,8 @@ std::vector<Array> evaluate(const Graph& graph, const std::vector<Array>& inputs
         return inputs[next_input++];
       } else if constexpr (std::is_same_v<T, Weight>) {
         return weights.at(op.key);
+      } else if constexpr (std::is_same_v<T, Recurrence>) {
+        return element.whole(op);
       } else if constexpr (std::is_same_v<T, Reshape>) {
         return {element.shape, element.in[0]->values};
       } else {

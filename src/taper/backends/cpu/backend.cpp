@@ -36,9 +36,11 @@ std::unique_ptr<partition::Lowering> CpuBackend::start() const { return std::mak
 
 void CpuTranslation::translate(const ir::Node& node) {
   node_id_ = node.id();
-  const cpu::ValueId result = translate_operator(node, *this);
-  graph_.nodes[result].value_debug_id = node.result().id();
-  values_[node.result()] = result;
+  const std::vector<cpu::ValueId> results = translate_operator(node, *this);
+  for (size_t i = 0; i < results.size(); ++i) {
+    graph_.nodes[results[i]].value_debug_id = node.results()[i].id();
+    values_[node.results()[i]] = results[i];
+  }
 }
 
 cpu::ValueId CpuTranslation::add(cpu::Op op, std::vector<cpu::ValueId> inputs) {

@@ -15,6 +15,7 @@
 #include "taper/ops/core/normalization.h"
 #include "taper/ops/core/pooling.h"
 #include "taper/ops/core/quantization.h"
+#include "taper/ops/core/recurrence.h"
 #include "taper/ops/core/reduction.h"
 #include "taper/ops/core/resize.h"
 #include "taper/support/host_tensor.h"
@@ -26,6 +27,7 @@ using cpu::BinaryKind;
 using cpu::Reduction;
 using cpu::UnaryKind;
 using cpu::ValueId;
+using ValueIds = std::vector<ValueId>;
 using To = CpuTranslation;
 
 /// An operand of arithmetic.
@@ -182,6 +184,27 @@ ValueId embedding(To& to, const ops::Embedding& args) {
   return to.add(cpu::Embedding{}, {to.operand(weight), to.operand(indices)});
 }
 
+ValueId index_select(To& to, const ops::Gather& args) {
+  const auto& [input, axis, index] = args;
+  return to.add(cpu::IndexSelect{axis}, {to.operand(input), to.operand(index)});
+}
+
+ValueIds recurrence(To& to, const ops::Recurrence& args) {
+  const auto& [kind, gates, weight, bias, hidden, cell, projection, reverse] = args;
+  using Kind = cpu::Recurrence::Kind;
+  static const std::unordered_map<std::string, Kind> kinds{
+      {"tanh", Kind::tanh}, {"relu", Kind::relu}, {"gru", Kind::gru}, {"lstm", Kind::lstm}};
+  const ValueId both =
+      to.add(cpu::Recurrence{kinds.at(kind), reverse}, {floats(to, gates), floats(to, weight), floats(to, bias),
+                                                        floats(to, hidden), floats(to, cell), floats(to, projection)});
+  const auto part = [&](const ir::Dim& start, const ir::Dims& shape) {
+    return to.add(cpu::Reshape{to.sizes(shape)},
+                  {to.add(cpu::Slice{0, to.size(start), to.size(ir::product(shape))}, {both})});
+  };
+  const ir::Dims states{gates.dim(0), gates.dim(1), hidden.dim(1)};
+  return {part(0, states), part(ir::product(states), cell ? cell->shape() : ir::Dims{0})};
+}
+
 template <class Op>
 ValueId to_shape(To& to, const ops::Reshape& args) {
   const auto& [input, shape] = args;
@@ -263,17 +286,17 @@ ValueId fake_quantize_dynamic(To& to, const ops::Dynamic& args) {
   return to.add(cpu::DynamicQuantize{per_token, static_cast<float>(min_scale)}, {floats(to, input)});
 }
 
-using Rule = std::pair<const ir::Operator* const, std::function<ValueId(To&, const ir::Node&)>>;
+using Rule = std::pair<const ir::Operator* const, std::function<ValueIds(To&, const ir::Node&)>>;
 
-template <class Args>
-Rule rule(const ir::Op<Args>& op, std::type_identity_t<ValueId (*)(To&, const Args&)> translate) {
-  return {&op,
-          [translate](To& to, const ir::Node& node) { return translate(to, ir::Op<Args>::unpack(node.arguments())); }};
+template <class Args, class Results,
+          class Ids = std::conditional_t<std::is_same_v<Results, ir::Value>, ValueId, ValueIds>>
+Rule rule(const ir::Op<Args, Results>& op, std::type_identity_t<Ids (*)(To&, const Args&)> translate) {
+  return {&op, [&op, translate](To& to, const ir::Node& node) { return ValueIds{translate(to, *node.as(op))}; }};
 }
 
 }  // namespace
 
-ValueId translate_operator(const ir::Node& node, CpuTranslation& to) {
+ValueIds translate_operator(const ir::Node& node, CpuTranslation& to) {
   static const std::unordered_map<const ir::Operator*, Rule::second_type> rules = {
       rule(ops::abs, unary<UnaryKind::abs>),
       rule(ops::neg, unary<UnaryKind::neg>),
@@ -327,6 +350,8 @@ ValueId translate_operator(const ir::Node& node, CpuTranslation& to) {
       rule(ops::amax, reduce<Reduction::max>),
       rule(ops::amin, reduce<Reduction::min>),
       rule(ops::embedding, embedding),
+      rule(ops::index_select, index_select),
+      rule(ops::recurrence, recurrence),
       rule(ops::view, to_shape<cpu::Reshape>),
       rule(ops::expand, to_shape<cpu::Expand>),
       rule(ops::permute, permute),

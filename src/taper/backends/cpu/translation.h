@@ -41,7 +41,7 @@ class CpuTranslation {
   uint32_t node_id_ = cpu::no_debug_id;
 };
 
-/// The engine's form of one node. Returns its result.
-cpu::ValueId translate_operator(const ir::Node& node, CpuTranslation& to);
+/// The engine's form of one node. Returns its results.
+std::vector<cpu::ValueId> translate_operator(const ir::Node& node, CpuTranslation& to);
 
 }  // namespace taper::backends

@@ -14,14 +14,14 @@ struct PairDot {
 
   static Ints words(const uint8_t* bytes) { return load_byte_pairs(bytes); }
   static Vec add(Vec sums, Vec a, Vec b) {
-    return from_bits(TAPER_ISA::add(bits_of(sums), multiply_pairs(bits_of(a), bits_of(b))));
+    return from_bits(settled(TAPER_ISA::add(bits_of(sums), multiply_pairs(bits_of(a), bits_of(b)))));
   }
 
   /// Sums of 16 bits hold a chunk of 4-bit weights: 16 products of at most 15 * 128.
   static Ints add_small(Ints partial, Ints small, Ints bytes) {
     using Shorts = int16_t __attribute__((vector_size(sizeof(Vec))));
-    return reinterpret_cast<Ints>(reinterpret_cast<Shorts>(partial) +
-                                  reinterpret_cast<Shorts>(multiply_byte_pairs(small, bytes)));
+    const auto products = reinterpret_cast<Shorts>(multiply_byte_pairs(small, bytes));
+    return settled(reinterpret_cast<Ints>(reinterpret_cast<Shorts>(partial) + products));
   }
   static Ints total(Ints partial) { return multiply_pairs(partial, Ints{} + int32_t{ones}); }
 };

@@ -42,6 +42,11 @@ inline void store_bytes(uint8_t* target, Ints x, int count) {
   for (int i = 0; i < count; ++i) target[i] = static_cast<uint8_t>(_mm_cvtsi128_si64(bytes) >> (8 * i));
 }
 
+inline Ints settled(Ints x) {
+  asm volatile("" : "+x"(x));
+  return x;
+}
+
 inline Ints load_byte_pairs(const uint8_t* source) {
   return reinterpret_cast<Ints>(_mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(source))));
 }

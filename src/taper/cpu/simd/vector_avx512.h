@@ -40,6 +40,13 @@ inline void store_bytes(uint8_t* target, Ints x, int count) {
   _mm_mask_storeu_epi8(target, first_lanes(count), _mm512_cvtepi32_epi8(native(x)));
 }
 
+inline Ints settled(Ints x) {
+#ifndef TAPER_EMULATED_INTRINSICS
+  asm volatile("" : "+v"(x));
+#endif
+  return x;
+}
+
 inline Ints load_byte_pairs(const uint8_t* source) {
   return reinterpret_cast<Ints>(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(source))));
 }

@@ -8,27 +8,50 @@
 namespace taper::cpu {
 namespace {
 
+/// Picks along the middle axis of `table`, which has three axes and dense rows. The result is dense.
 template <class Index>
-void look_up_rows(Planner& planner, const View& table, const View& indices, const View& result) {
+View look_up_as(Planner& planner, const View& table, const View& indices) {
+  const int64_t count = indices.shape.numel();
+  const View result = planner.allocate({table.shape[0], count, table.shape[2]}, row_major(3), table.dtype);
   const auto element = static_cast<int64_t>(size_of(table.dtype));
-  const Split tasks = split_work(indices.shape.numel(), table.shape[1]);
-  planner.add_step("embedding", 0, [=](Frame& frame) {
+  const Split tasks = split_work(table.shape[0] * count, table.shape[2]);
+  planner.add_step("look up", 0, [=](Frame& frame) {
     const Index* rows = frame.at<Index>(indices.start);
-    const Index* end = rows + tasks.count;
-    const Index* bad = std::find_if(rows, end, [&](Index row) { return row < 0 || row >= table.shape[0]; });
-    if (bad != end) {
-      frame.status = fail(Code::invalid_argument, "index ", *bad, " is out of range for an embedding of ",
-                          table.shape[0], " rows");
+    const Index* bad = std::find_if(rows, rows + count, [&](Index row) { return row < 0 || row >= table.shape[1]; });
+    if (bad != rows + count) {
+      frame.status =
+          fail(Code::invalid_argument, "index ", *bad, " is out of range for an axis of size ", table.shape[1]);
       return;
     }
-    const int64_t row_bytes = table.shape[1] * element;
+    const int64_t row_bytes = table.shape[2] * element;
     frame.parallel(tasks.parts, [&](int64_t task, Scratch /*scratch*/) {
-      for (int64_t i = tasks[task].begin; i < tasks[task].end; ++i) {
-        const std::byte* row = frame.at<std::byte>(table.start) + rows[i] * table.strides[0] * element;
-        std::memcpy(frame.at<std::byte>(result.start) + i * row_bytes, row, row_bytes);
+      const Range part = tasks[task];
+      std::byte* target = frame.at<std::byte>(result.start) + part.begin * row_bytes;
+      for (int64_t outer = part.begin / count; outer * count < part.end; ++outer) {
+        const std::byte* source = frame.at<std::byte>(table.start) + outer * table.strides[0] * element;
+        const int64_t end = std::min(count, part.end - outer * count);
+        for (int64_t i = std::max<int64_t>(part.begin - outer * count, 0); i < end; ++i, target += row_bytes) {
+          // A constant size spares single floats a call each.
+          const std::byte* row = source + rows[i] * table.strides[1] * element;
+          row_bytes == sizeof(float) ? std::memcpy(target, row, sizeof(float)) : std::memcpy(target, row, row_bytes);
+        }
       }
     });
   });
+  return result;
+}
+
+/// Along one axis of `x`. The result has the layout `order`, and `indices.numel()` elements along that axis.
+View look_up(Planner& planner, const View& x, const Order& order, int64_t axis, const View& indices) {
+  const View ordered = x.permuted(order);
+  const auto place = static_cast<int>(inverse(order)[axis]);
+  Shape shape = ordered.shape;
+  const Shape three{shape.product(0, place), shape[place], shape.product(place + 1, shape.rank())};
+  const View table = with_dense_rows(planner, reshaped(planner, ordered, three));
+  const View rows = (indices.dtype == DType::i32 ? look_up_as<int32_t> : look_up_as<int64_t>)(planner, table,
+                                                                                              dense(planner, indices));
+  shape[place] = indices.shape.numel();
+  return rows.reshaped(shape)->permuted(inverse(order));
 }
 
 }  // namespace
@@ -66,18 +89,17 @@ View lower(const Pad& op, const Job& job) {
   return result;
 }
 
+View lower(const IndexSelect& op, const Job& job) {
+  return look_up(job.planner, job.inputs[0], job.inputs[0].order(), op.axis, job.inputs[1]);
+}
+
 View lower(const Embedding& /*op*/, const Job& job) {
-  Planner& planner = job.planner;
-  const View indices = dense(planner, job.inputs[1]);
   // Of a quantized table, only the rows that are looked up are dequantized.
   Encoded rows = job.inputs[0];
   for (View* part : {static_cast<View*>(&rows), &rows.scales, &rows.zero_points}) {
-    if (!*part) continue;
-    const View table = with_dense_rows(planner, *part);
-    *part = planner.allocate({indices.shape.numel(), table.shape[1]}, row_major(2), table.dtype);
-    (indices.dtype == DType::i32 ? look_up_rows<int32_t> : look_up_rows<int64_t>)(planner, table, indices, *part);
+    if (*part) *part = look_up(job.planner, *part, row_major(2), 0, job.inputs[1]);
   }
-  return reshaped(planner, decoded(planner, rows), job.shape);
+  return reshaped(job.planner, decoded(job.planner, rows), job.shape);
 }
 
 }  // namespace taper::cpu

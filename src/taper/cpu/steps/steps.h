@@ -54,6 +54,8 @@ View lower(const Norm& op, const Job& job);
 View lower(const Softmax& op, const Job& job);
 View lower(const Attention& op, const Job& job);
 View lower(const Embedding& op, const Job& job);
+View lower(const IndexSelect& op, const Job& job);
+View lower(const Recurrence& op, const Job& job);
 View lower(const Concat& op, const Job& job);
 View lower(const Slice& op, const Job& job);
 View lower(const Pad& op, const Job& job);
