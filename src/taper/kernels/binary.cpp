@@ -122,8 +122,20 @@ Status choose(const Tensor& condition, Operand a, Operand b, DType dtype, Output
   return map({each<chosen<double>>, each<chosen<int64_t>>}, dtype, {condition, a, b}, out);
 }
 
+/// A condition that is the same along the last axis, as in the softmax of stock files, picks whole rows.
 Status where(const Tensor& condition, Operand a, Operand b, Output out) {
-  return choose(condition, a, b, result_type({a, b}), out);
+  const View x = a.view(), y = b.view();
+  const int last = x.rank() - 1;
+  const bool picks_rows = last >= 0 && condition.dtype() == DType::boolean && x.dtype == y.dtype &&
+                          x.shape == y.shape && condition.shape() == reduced_shape(x.shape, axis_bit(last), true);
+  if (!picks_rows) return choose(condition, a, b, result_type({a, b}), out);
+  TAPER_ASSIGN(const View result, out.resize(x.shape));
+  const int64_t size = x.shape[last];
+  for (int64_t row = 0; row * size < result.numel(); ++row) {
+    const View& source = condition.data<uint8_t>()[row] != 0 ? x : y;
+    transfer({source.dtype, source.address(row * size)}, {result.dtype, result.address(row * size)}, size);
+  }
+  return {};
 }
 
 Status masked_fill(const Tensor& self, const Tensor& mask, Operand value, Output out) {

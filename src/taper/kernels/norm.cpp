@@ -79,13 +79,51 @@ Result<Axes> trailing_axes(const Shape& shape, const Shape& trailing) {
   return axis_range(first, shape.rank());
 }
 
+/// The sum of `term(i)` below `count`, in partial sums that do not wait for each other.
+template <class Term>
+double sum_of(int64_t count, Term term) {
+  constexpr int ways = 4;
+  double sums[ways] = {};
+  int64_t i = 0;
+  for (; i + ways <= count; i += ways) {
+#pragma GCC unroll 4
+    for (int way = 0; way < ways; ++way) sums[way] += term(i + way);
+  }
+  for (; i < count; ++i) sums[0] += term(i);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+/// `normalise` for dense float32 rows with a weight and a bias. Stock files leave every such layer norm to this kernel.
+void normalise_float_rows(const View& input, const Normalisation& how, const View& out) {
+  const int64_t size = how.parameter_shape.numel();
+  const auto* weight = how.weight->data<float>();
+  const auto* bias = how.bias->data<float>();
+  for (int64_t row = 0, rows = how.means->numel(); row < rows; ++row) {
+    const auto* x = reinterpret_cast<const float*>(input.address(row * size));
+    auto* y = reinterpret_cast<float*>(out.address(row * size));
+    const double mean = sum_of(size, [&](int64_t i) { return x[i]; }) / static_cast<double>(size);
+    const double squares = sum_of(size, [&](int64_t i) { return (x[i] - mean) * (x[i] - mean); });
+    const double scale = 1 / std::sqrt(squares / static_cast<double>(size) + how.eps);
+    for (int64_t i = 0; i < size; ++i) y[i] = static_cast<float>((x[i] - mean) * scale * weight[i] + bias[i]);
+    store(*how.means, row, mean);
+    store(*how.scales, row, scale);
+  }
+}
+
 Status layer_norm(const View& input, const Shape& normalized, const Tensor* weight, const Tensor* bias, double eps,
                   Output out, Output mean, Output rstd) {
   TAPER_ASSIGN(const Axes axes, trailing_axes(input.shape, normalized));
   TAPER_ASSIGN(const View result, out.resize(input.shape));
   TAPER_ASSIGN(const View means, mean.resize(reduced_shape(input.shape, axes, true)));
   TAPER_ASSIGN(const View scales, rstd.resize(means.shape));
-  return normalise(input, {axes, normalized, weight, bias, eps, true, &means, &scales}, result);
+  const Normalisation how{axes, normalized, weight, bias, eps, true, &means, &scales};
+  const auto is_float_row = [&](const Tensor* x) {
+    return x != nullptr && x->dtype() == DType::f32 && x->numel() == normalized.numel() && x->numel() > 0;
+  };
+  if (input.dtype != DType::f32 || result.dtype != DType::f32 || !is_float_row(weight) || !is_float_row(bias))
+    return normalise(input, how, result);
+  normalise_float_rows(input, how, result);
+  return {};
 }
 
 Status rms_norm(const View& input, const Shape& normalized, const Tensor* weight, double eps, Output out) {

@@ -73,7 +73,21 @@ Status any(const View& self, std::optional<Shape> dims, bool keep, Output out) {
   return fold<int64_t>(self, dims ? wrap_axes(*dims, self.rank()) : ~Axes{0}, keep, maximum, 0, DType::boolean, out);
 }
 
-Status any_along(const View& self, int64_t dim, bool keep, Output out) { return any(self, Shape{dim}, keep, out); }
+/// Stock files ask this of every row of attention scores, so rows of bools stop at their first true one.
+Status any_along(const View& self, int64_t dim, bool keep, Output out) {
+  TAPER_ASSIGN(const int axis, wrap_axis(dim, self.rank()));
+  if (self.dtype != DType::boolean || axis != self.rank() - 1) return any(self, Shape{dim}, keep, out);
+  TAPER_ASSIGN(const View result, out.resize(reduced_shape(self.shape, axis_bit(axis), keep)));
+  Writer<int64_t> writer(result);
+  const int64_t size = self.shape[axis];
+  for (int64_t row = 0, rows = result.numel(); row < rows; ++row) {
+    int64_t first = 0;
+    while (first < size && self.data[row * size + first] == std::byte{0}) ++first;
+    writer.put(first < size);
+  }
+  return {};
+}
+
 Status any_of_all(const View& self, Output out) { return any(self, std::nullopt, false, out); }
 
 /// The first extreme element of each group, or its first NaN.

@@ -8,16 +8,31 @@ namespace taper::kernels {
 namespace {
 
 template <class From, class To>
+To cast_at(const std::byte* data, int64_t index) {
+  // A file may hold any byte where a bool is expected.
+  if constexpr (std::is_same_v<From, bool>) {
+    return element_cast<To>(data[index] != std::byte{0});
+  } else {
+    return element_cast<To>(reinterpret_cast<const From*>(data)[index]);
+  }
+}
+
+template <class T>
+constexpr bool is_common = std::is_same_v<T, float> || std::is_same_v<T, bool>;
+
+template <class From, class To>
 void cast_run(Run from, Run to, int64_t count) {
   auto* target = reinterpret_cast<To*>(to.data);
-  for (int64_t i = 0; i < count; ++i) {
-    // A file may hold any byte where a bool is expected.
-    if constexpr (std::is_same_v<From, bool>) {
-      target[i * to.stride] = element_cast<To>(from.data[i * from.stride] != std::byte{0});
-    } else {
-      target[i * to.stride] = element_cast<To>(reinterpret_cast<const From*>(from.data)[i * from.stride]);
+  int64_t i = 0;
+  if constexpr (is_common<From> || is_common<To>) {
+    // Compilers vectorise blocks of a fixed size.
+    constexpr int64_t block_size = 16;
+    for (To block[block_size]; from.stride == 1 && to.stride == 1 && i + block_size <= count; i += block_size) {
+      for (int64_t j = 0; j < block_size; ++j) block[j] = cast_at<From, To>(from.data, i + j);
+      std::memcpy(target + i, block, sizeof(block));
     }
   }
+  for (; i < count; ++i) target[i * to.stride] = cast_at<From, To>(from.data, i * from.stride);
 }
 
 template <int64_t size>
@@ -46,6 +61,13 @@ bool cast_directly(Run from, Run to, int64_t count) {
 
 void transfer(Run from, Run to, int64_t count) {
   if (count == 0) return;
+  if (from.stride == 0 && to.stride == 1 && count > 16) {
+    // One element is cast, and then doubled until it fills the run.
+    transfer(from, to, 1);
+    for (int64_t done = 1; done < count; done *= 2)
+      std::memcpy(to.from(done).data, to.data, least(done, count - done) * size_of(to.dtype));
+    return;
+  }
   if (from.dtype == to.dtype) {
     const size_t size = size_of(from.dtype);
     return (size == 4 ? move_run<4> : size == 8 ? move_run<8> : size == 2 ? move_run<2> : move_run<1>)(from, to, count);
