@@ -2,7 +2,6 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "taper/cli/inputs.h"
 #include "taper/cli/program.h"
 #include "taper/support/json_writer.h"
 #include "taper/support/mapped_file.h"
@@ -47,22 +46,12 @@ uint64_t peak_resident_bytes() {
   return found == std::string::npos ? 0 : 1024 * std::strtoull(&status[found + label.size()], nullptr, 10);
 }
 
-std::vector<HostTensor> inputs_to_time(const Program& program) {
-  const bool has_samples = program.samples && program.samples->problem.empty();
-  if (!program.options.inputs.empty() || has_samples || program.method().inputs.empty()) return program.inputs();
-  for (const session::TestCase& test : program.session.test_cases()) {
-    if (test.method == program.method().name) return test.inputs;
-  }
-  note("no --input was given, so the inputs are made up");
-  return made_up_inputs(program.method());
-}
-
 }  // namespace
 
 void bench_command(const Invocation& invocation) {
   Program program = load_program(invocation);
   const Options& options = program.options;
-  const std::vector<HostTensor> inputs = inputs_to_time(program);
+  const std::vector<HostTensor> inputs = program.inputs_to_time();
 
   time_calls(program, inputs, warm_up);
   const uint64_t peak = peak_resident_bytes();  // Before the list of times grows.

@@ -27,11 +27,17 @@ void operators_command(const Invocation& invocation) {
 // clang-format off
 constexpr Command table[] = {
     {"compile", "MODEL.pt2 | NAME=MODEL.pt2...", "Compile an archive, or several as named methods, into a .pte program.",
-     {Group::writing, Group::compiling, Group::computing}, compile_command},
+     {Group::writing, Group::compiling, Group::computing, Group::debugging}, compile_command},
     {"run", "FILE", "Run a .pte, the test cases of a .bpte, or a .pt2 compiled on the fly.",
-     {Group::compiling, Group::computing, Group::calling, Group::loading, Group::saving}, run_command},
+     {Group::compiling, Group::computing, Group::calling, Group::loading, Group::saving, Group::dumping}, run_command},
     {"bench", "FILE", "Time whole calls of a .pte or a .pt2.",
      {Group::compiling, Group::computing, Group::calling, Group::loading, Group::json}, bench_command},
+    {"compare", "MODEL.pt2 [MODEL.pte]", "Compare every value of a program with its source, and name the first divergence.",
+     {Group::compiling, Group::computing, Group::calling, Group::loading, Group::showing, Group::debugging,
+      Group::dumping, Group::comparing, Group::viewing}, compare_command},
+    {"profile", "FILE", "Show the time of each operator and source module of a .pte or a .pt2.",
+     {Group::compiling, Group::computing, Group::calling, Group::loading, Group::json, Group::showing,
+      Group::debugging, Group::dumping, Group::profiling, Group::viewing}, profile_command},
     {"show", "FILE", "Say what is in a .pt2, .pte, .bpte, .ptd, .npy or .npz file.",
      {Group::showing}, show_command},
     {"doctor", "", "Say which targets work on this machine.",
@@ -48,6 +54,8 @@ Options resolve(const options::CommandLine& line, options::Groups groups, const 
   if (!resolved.unused_keys.empty()) {
     note(fmt::format("{} does not use these keys of {}: {}", work, line.config_path, join(resolved.unused_keys)));
   }
+  if (!resolved.options.debug_buffer.empty() && resolved.options.etdump.empty())
+    options::misuse("--debug-buffer needs --etdump");
   return resolved.options;
 }
 
@@ -65,6 +73,11 @@ std::span<const std::string> Invocation::operands(size_t count) const {
   return line.operands;
 }
 
+bool Invocation::names(std::string_view option) const {
+  const options::Option* found = options::find_option(option);
+  return line.flags.values().contains(found) || line.config.values().contains(found);
+}
+
 Options Invocation::options() const { return resolve(line, command.groups, fmt::format("`{}`", command.name)); }
 
 Options Invocation::options_without(Group group, std::string_view file) const {
@@ -74,5 +87,7 @@ Options Invocation::options_without(Group group, std::string_view file) const {
 void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
 void note(std::string_view text) { std::fputs(fmt::format("taper: note: {}\n", text).c_str(), stderr); }
+
+void warn(std::string_view text) { std::fputs(fmt::format("taper: warning: {}\n", text).c_str(), stderr); }
 
 }  // namespace taper::cli

@@ -27,6 +27,9 @@ struct Invocation {
   /// Throws a UsageError unless there are `count` operands.
   std::span<const std::string> operands(size_t count) const;
 
+  /// Whether a flag or the configuration file gives the option of this name.
+  bool names(std::string_view option) const;
+
   /// The options, checked against the command's groups. Call it once: it prints a note on unused keys.
   Options options() const;
   /// The same, for a kind of `file`, such as "a .pte", that the options of one group have no meaning for.
@@ -38,6 +41,8 @@ std::span<const Command> commands();
 void compile_command(const Invocation& invocation);
 void run_command(const Invocation& invocation);
 void bench_command(const Invocation& invocation);
+void compare_command(const Invocation& invocation);
+void profile_command(const Invocation& invocation);
 void show_command(const Invocation& invocation);
 void doctor_command(const Invocation& invocation);
 
@@ -45,5 +50,7 @@ void doctor_command(const Invocation& invocation);
 void print(std::string_view text);
 /// Something that the user should know, on standard error.
 void note(std::string_view text);
+/// Something that may make the result misleading.
+void warn(std::string_view text);
 
 }  // namespace taper::cli

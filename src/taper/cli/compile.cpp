@@ -47,18 +47,13 @@ std::string default_output(std::span<const MethodSource> sources) {
   return fs::path(sources[0].path).replace_extension(".pte");
 }
 
-bool same_file(const std::string& a, const std::string& b) {
-  const auto resolved = [](const std::string& path) {
-    std::error_code error;
-    const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
-    return error ? fs::path(path) : real;
-  };
-  return !a.empty() && !b.empty() && resolved(a) == resolved(b);
-}
-
 void check_distinct_files(std::span<const MethodSource> sources, const Options& options) {
   if (same_file(options.output, options.report)) misuse("--output and --report both name {}", options.report);
+  for (const std::string& other : {options.output, options.report}) {
+    if (same_file(options.debug_file, other)) misuse("--debug-file names {}, which is written as well", other);
+  }
   for (const MethodSource& source : sources) {
+    if (same_file(options.debug_file, source.path)) misuse("--debug-file would overwrite the archive {}", source.path);
     if (same_file(options.output, source.path)) misuse("--output would overwrite the archive {}", source.path);
     if (same_file(options.report, source.path)) misuse("--report would overwrite the archive {}", source.path);
   }
@@ -79,7 +74,18 @@ compiler::Report compile_and_report(std::span<const MethodSource> sources, const
 
 }  // namespace
 
-SharedBytes compile_in_memory(const std::string& path, const Options& options) {
+bool same_file(const std::string& a, const std::string& b) {
+  const auto resolved = [](const std::string& path) {
+    std::error_code error;
+    const fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
+    return error ? fs::path(path) : real;
+  };
+  return !a.empty() && !b.empty() && resolved(a) == resolved(b);
+}
+
+SharedBytes compile_in_memory(const std::string& path, Options options) {
+  if (!options.debug_file.empty()) misuse("--debug-file does not apply to a .pt2, which is compiled in memory");
+  options.no_verify = true;
   const MethodSource sources[] = {{.path = path}};
   MemorySink sink;
   compile_and_report(sources, options, sink);

@@ -65,6 +65,15 @@ std::vector<HostTensor> read_inputs(std::span<const std::string> paths, const Me
   return inputs;
 }
 
+std::vector<HostTensor> sample_inputs(const pt2::SampleInputs& samples, const std::string& path,
+                                      const MethodInfo& method) {
+  require(samples.problem.empty(), "{}: {}; give --input FILE.npy for each input", path, samples.problem);
+  require(samples.tensors.size() == method.inputs.size(),
+          "{}: the sample holds {}, but the model takes {}; give --input FILE.npy for each", path,
+          counted(samples.tensors.size(), "tensor"), counted(method.inputs.size(), "input"));
+  return samples.tensors;
+}
+
 std::vector<HostTensor> made_up_inputs(const MethodInfo& method) {
   std::vector<HostTensor> inputs;
   for (const Port& port : method.inputs) {

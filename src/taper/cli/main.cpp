@@ -48,7 +48,7 @@ void dispatch(std::span<const std::string> words) {
     return print(words.size() > 1 ? help_for(command_named(words[1])) : overview());
   }
   const Command& command = command_named(words[0]);
-  const Invocation invocation{command, options::parse_command_line(words.subspan(1))};
+  const Invocation invocation{command, options::parse_command_line(words.subspan(1), command.groups)};
   if (invocation.line.help) return print(help_for(command));
   command.execute(invocation);
 }

@@ -10,11 +10,17 @@ namespace taper::cli {
 
 std::vector<HostTensor> Program::inputs() const {
   if (!options.inputs.empty() || !samples || method().inputs.empty()) return read_inputs(options.inputs, method());
-  require(samples->problem.empty(), "{}: {}; give --input FILE.npy for each input", path, samples->problem);
-  require(samples->tensors.size() == method().inputs.size(),
-          "{}: the sample holds {}, but the model takes {}; give --input FILE.npy for each", path,
-          counted(samples->tensors.size(), "tensor"), counted(method().inputs.size(), "input"));
-  return samples->tensors;
+  return sample_inputs(*samples, path, method());
+}
+
+std::vector<HostTensor> Program::inputs_to_time() const {
+  const bool has_samples = samples && samples->problem.empty();
+  if (!options.inputs.empty() || has_samples || method().inputs.empty()) return inputs();
+  for (const session::TestCase& test : session.test_cases()) {
+    if (test.method == method().name) return test.inputs;
+  }
+  note("no --input was given, so the inputs are made up");
+  return made_up_inputs(method());
 }
 
 Program load_program(const Invocation& invocation) {
@@ -26,7 +32,7 @@ Program load_program(const Invocation& invocation) {
   const SharedBytes compiled = is_source ? compile_in_memory(path, options) : file.contents;
 
   const Stopwatch stopwatch;
-  Program program{path, options, {compiled, path, {thread_count(options), options.data}}};
+  Program program{path, options, compiled, {compiled, path, {thread_count(options), options.data}}};
   program.load_ms = stopwatch.milliseconds();
   if (is_source) program.samples = pt2::Archive(file.contents, path).sample_inputs();
   return program;

@@ -14,6 +14,7 @@ namespace taper::cli {
 struct Program {
   std::string path;
   Options options;
+  SharedBytes contents;
   session::Session session;
   /// The time to load the compiled program. Compiling is not part of it.
   double load_ms = 0;
@@ -23,6 +24,8 @@ struct Program {
   const session::MethodInfo& method() const { return session.method(options.method); }
   /// The inputs that the user named; with none, a .pt2's samples.
   std::vector<HostTensor> inputs() const;
+  /// The same; failing those, a test case's, or else made-up ones.
+  std::vector<HostTensor> inputs_to_time() const;
 };
 
 /// Loads the command's one operand.

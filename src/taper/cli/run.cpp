@@ -2,6 +2,7 @@
 #include <cmath>
 #include <list>
 
+#include "taper/cli/inspection.h"
 #include "taper/cli/preview.h"
 #include "taper/cli/program.h"
 #include "taper/formats/npy/npy.h"
@@ -71,6 +72,7 @@ void run_test_cases(Program& program) {
   const Options& options = program.options;
   if (!options.output_dir.empty())
     options::misuse("--output-dir needs --input: with none, a .bpte runs its test cases");
+  if (!options.etdump.empty()) options::misuse("--etdump needs --input: with none, a .bpte runs its test cases");
   size_t count = 0;
   size_t failures = 0;
   for (const session::TestCase& test : program.session.test_cases()) {
@@ -92,8 +94,11 @@ void run_command(const Invocation& invocation) {
   const Options& options = program.options;
   if (options.inputs.empty() && !program.session.test_cases().empty()) return run_test_cases(program);
 
+  require_distinct(std::vector{options.etdump, options.debug_buffer}, {&program.path, 1});
   const std::vector<HostTensor> inputs = program.inputs();
-  const std::vector<NamedArray> results = named(call_repeatedly(program, inputs, options.method));
+  const std::vector<NamedArray> results =
+      named(options.etdump.empty() ? call_repeatedly(program, inputs, options.method)
+                                   : call_and_dump(program.session, inputs, options));
   if (!options.output_dir.empty()) save(results, options.output_dir);
   for (const auto& [name, tensor] : results) print(fmt::format("{}: {}\n", name, preview(tensor)));
 }

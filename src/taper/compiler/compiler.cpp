@@ -3,7 +3,10 @@
 #include <chrono>
 
 #include "taper/compiler/lower.h"
+#include "taper/formats/pte/framing.h"
 #include "taper/import/import.h"
+#include "taper/inspect/record.h"
+#include "taper/inspect/verify.h"
 #include "taper/ir/walk.h"
 #include "taper/partition/decompose.h"
 #include "taper/passes/general.h"
@@ -47,6 +50,35 @@ void quantize_method(ir::Method& method, const quantize::Settings& settings, con
   runner.after_stage("quantize", *method.graph);
 }
 
+void record_lowering(const ir::Graph& graph, const Report& report, inspect::MethodDebug& debug) {
+  debug.target = report.target;
+  inspect::record_graph(graph, debug);
+  for (const Report::Partition& partition : report.partitions) {
+    if (partition.method == debug.name) debug.partitions.push_back(partition.backend);
+  }
+  std::map<std::string_view, std::string_view> reasons;
+  for (const Report::Fallback& fallback : report.fallbacks) {
+    if (fallback.method == debug.name) reasons[fallback.node] = fallback.reason;
+  }
+  for (inspect::MethodDebug::Source& source : debug.sources) source.fallback = reasons[source.node.name];
+}
+
+/// The passes have changed the first import, so the sources are imported again.
+void verify_methods(std::span<const pt2::Archive> archives, std::span<const inspect::MethodDebug> debug,
+                    const Options& options, Sink& sink, Report& report) {
+  std::vector<import::Imported> sources = import::import_archives(archives, {options.max_dynamic_size});
+  const SharedBytes program = sink.contents();
+  for (size_t i = 0; i < archives.size(); ++i) {
+    sources[i].method.name = debug[i].name;
+    const inspect::Verification result = within(archives[i].path(), [&] {
+      return inspect::verify(sources[i].method, debug[i], archives[i].sample_inputs(), program, thread_count(options));
+    });
+    const std::string prefix = archives.size() > 1 ? debug[i].name + ": " : "";
+    if (!result.summary.empty()) report.verified.push_back(prefix + result.summary);
+    for (const std::string& note : result.notes) report.warnings.push_back(prefix + note);
+  }
+}
+
 void write_artifacts(const std::string& folder, std::span<const emit::LoweredMethod> methods) {
   make_folder(folder);
   size_t index = 0;
@@ -70,7 +102,8 @@ void require_delegates_for_their_options(const Target& target, const Options& op
 
 }  // namespace
 
-Report compile(std::span<const MethodSource> sources, const Options& options, Sink& sink, const Passes& extra_passes) {
+Report compile(std::span<const MethodSource> sources, const Options& options, Sink& sink, const Passes& extra_passes,
+               const RewriteWatcher& watcher) {
   const auto start = std::chrono::steady_clock::now();
   const Target target = find_target(options);
   require_delegates_for_their_options(target, options);
@@ -88,7 +121,10 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
     report.warnings.push_back(fmt::format("--skip-delegate-node-ops lists {}, which the model does not use", op));
 
   std::vector<emit::LoweredMethod> lowered;
+  std::vector<inspect::MethodDebug> debug;
   for (size_t i = 0; i < methods.size(); ++i) {
+    debug.push_back(inspect::record_source(methods[i], archives[i]));
+    if (watcher) runner.watch([&, i](const Rewrite& rewrite) { watcher(rewrite, methods[i]); });
     within(sources[i].path, [&] {
       runner.after_stage("import", *methods[i].graph);
       runner.run(passes::general_passes(), *methods[i].graph);
@@ -96,15 +132,27 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
       ir::Graph& graph = *methods[i].graph;
       runner.run(edge_passes, graph);
       walk(graph, [&](const ir::Node& node) { ++report.operators[std::string(node.op().name())]; });
+      inspect::record_quantization(graph, debug[i]);
       lowered.push_back(lower(methods[i], target, skipped, options, runner, report));
+      record_lowering(graph, report, debug[i]);
     });
   }
 
-  const emit::MemoryUse memory = emit::emit_program(lowered, {.stock_runtime = target.stock_runtime}, sink);
+  const HostTensor debug_data = inspect::encode_debug_data(debug);
+  emit::EmitOptions emitting{.stock_runtime = target.stock_runtime};
+  if (!options.strip_debug && options.debug_file.empty())
+    emitting.attachments = {{std::string(pte::debug_key), debug_data}};
+  const emit::MemoryUse memory = emit::emit_program(lowered, emitting, sink);
   report.weights_bytes = memory.weights_bytes;
   report.arena_bytes = memory.arena_bytes;
   if (!options.artifacts.empty()) write_artifacts(options.artifacts, lowered);
   runner.print_times();
+
+  // Folded weights would otherwise stay in memory beside the loaded program's.
+  lowered.clear();
+  methods.clear();
+  if (!options.no_verify) verify_methods(archives, debug, options, sink, report);
+  if (!options.debug_file.empty()) write_file(options.debug_file, text_of(debug_data.bytes()));
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return report;
 }

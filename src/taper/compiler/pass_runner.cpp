@@ -36,6 +36,9 @@ PassRunner::PassRunner(const Options& options, const std::vector<passes::Pass>& 
 
 void PassRunner::run(std::vector<passes::Pass> passes, ir::Graph& graph) {
   std::erase_if(passes, [&](const passes::Pass& pass) { return contains(options_.skip_passes, pass.name); });
+  if (watcher_)
+    std::transform(passes.begin(), passes.end(), passes.begin(),
+                   [&](const passes::Pass& pass) { return watched(pass); });
   passes::PassManager(std::move(passes)).run(graph, context_, [&](const passes::PassRun& run, const ir::Graph& result) {
     Total& total = total_of(run.pass.name);
     if (run.changed || total.runs == 0) after_stage(run.pass.name, result);
@@ -43,6 +46,21 @@ void PassRunner::run(std::vector<passes::Pass> passes, ir::Graph& graph) {
     total.changes += run.changed ? 1 : 0;
     total.seconds += run.seconds;
   });
+}
+
+passes::Pass PassRunner::watched(const passes::Pass& pass) const {
+  const auto run = [this, pass](ir::Graph& graph, const passes::PassContext& context) {
+    bool told = false;
+    passes::PassContext telling = context;
+    telling.after_rewrite = [&](const std::string& root) {
+      told = true;
+      watcher_({pass.name, root});
+    };
+    const bool changed = pass.run(graph, telling);
+    if (changed && !told) watcher_({pass.name});
+    return changed;
+  };
+  return {pass.name, pass.description, run};
 }
 
 void PassRunner::after_stage(std::string_view stage, const ir::Graph& graph) const {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "taper/options/options.h"
+#include "taper/compiler/compiler.h"
 #include "taper/passes/manager.h"
 
 namespace taper::compiler {
@@ -15,6 +15,8 @@ class PassRunner {
 
   /// Runs them until nothing changes.
   void run(std::vector<passes::Pass> passes, ir::Graph& graph);
+  /// `watcher` is told of each rewrite from now on.
+  void watch(std::function<void(const Rewrite&)> watcher) { watcher_ = std::move(watcher); }
   /// Prints the graph if `print_after` names this stage.
   void after_stage(std::string_view stage, const ir::Graph& graph) const;
   /// Prints the times if `time_passes` is set.
@@ -31,10 +33,13 @@ class PassRunner {
   };
 
   Total& total_of(const std::string& pass);
+  /// The same pass, telling the watcher what it does.
+  passes::Pass watched(const passes::Pass& pass) const;
 
   const Options& options_;
   passes::PassContext context_;
   std::vector<Total> totals_;
+  std::function<void(const Rewrite&)> watcher_;
 };
 
 }  // namespace taper::compiler

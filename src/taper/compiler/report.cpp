@@ -50,12 +50,14 @@ std::string fallback_lines(const Report& report) {
 std::string summary(const Report& report) {
   size_t operators = 0;
   for (const auto& [name, count] : report.operators) operators += count;
+  std::string verified;
+  for (const std::string& line : report.verified) verified += fmt::format("  verified   {}\n", line);
   std::string quantized;
   for (const quantize::Summary& method : report.quantization) quantized += to_text(method);
-  return fmt::format("compiled {} to {} for {} in {:.0f} ms\n{}{}{}  memory     {} of weights, {} of arena\n",
+  return fmt::format("compiled {} to {} for {} in {:.0f} ms\n{}{}{}  memory     {} of weights, {} of arena\n{}",
                      counted(report.source_nodes, "source node"), counted(operators, "operator"), report.target,
                      report.seconds * 1e3, quantized, partition_lines(report), fallback_lines(report),
-                     byte_count(report.weights_bytes), byte_count(report.arena_bytes));
+                     byte_count(report.weights_bytes), byte_count(report.arena_bytes), verified);
 }
 
 std::string to_json(const Report& report) {
@@ -85,6 +87,7 @@ std::string to_json(const Report& report) {
   }
   json.end().key("memory").begin_object();
   json.member("weights_bytes", report.weights_bytes).member("arena_bytes", report.arena_bytes).end();
+  json.key("verified").array(report.verified);
   return json.key("warnings").array(report.warnings).end().text();
 }
 

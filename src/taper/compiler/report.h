@@ -39,6 +39,8 @@ struct Report {
   std::vector<Fallback> fallbacks;
   uint64_t weights_bytes = 0;
   uint64_t arena_bytes = 0;
+  /// What running the program showed, for each method that was run.
+  std::vector<std::string> verified;
   double seconds = 0;
   std::vector<std::string> warnings;
 };

@@ -23,8 +23,8 @@ auto catching_bad_alloc(Work work) -> decltype(work()) {
 
 class EngineDelegate final : public runtime::Delegate {
  public:
-  EngineDelegate(Graph graph, Resources& resources, const runtime::NamedData& named_data)
-      : graph_(std::move(graph)), resources_(resources), named_data_(named_data) {}
+  EngineDelegate(Graph graph, Resources& resources, const runtime::NamedData& named_data, bool fuses)
+      : graph_(std::move(graph)), resources_(resources), named_data_(named_data), fuses_(fuses) {}
 
   Status prepare(bool static_shapes) {
     TAPER_ASSIGN(signature_, example_signature(graph_));
@@ -84,7 +84,7 @@ class EngineDelegate final : public runtime::Delegate {
   }
 
   Status replan() {
-    TAPER_ASSIGN(Plan plan, make_plan(graph_, signature_, resources_, packed_, named_data_));
+    TAPER_ASSIGN(Plan plan, make_plan(graph_, signature_, resources_, packed_, named_data_, fuses_));
     TAPER_TRY(resources_.reserve_workspace(plan.workspace_bytes(resources_.pool.threads())));
     plan_ = std::move(plan);
     return {};
@@ -93,6 +93,7 @@ class EngineDelegate final : public runtime::Delegate {
   Graph graph_;
   Resources& resources_;
   const runtime::NamedData& named_data_;
+  bool fuses_;
   std::vector<DType> input_dtypes_;
   PackedWeights packed_;
   Signature signature_;
@@ -118,7 +119,8 @@ Status Resources::reserve_workspace(size_t bytes) {
 
 Engine::Engine(Allocator& allocator, const EngineOptions& options)
     : resources_(new Resources{allocator, options.kernels != nullptr ? options.kernels : best_kernels(),
-                               ThreadPool(options.threads > 0 ? options.threads : usable_cores())}) {}
+                               ThreadPool(options.threads > 0 ? options.threads : usable_cores())}),
+      fuses_(options.fuses) {}
 
 Engine::~Engine() = default;
 
@@ -130,7 +132,7 @@ Result<runtime::Delegate*> Engine::load(const runtime::DelegateSource& source, A
 Result<runtime::Delegate*> Engine::load(Graph graph, const runtime::DelegateSource& source) {
   TAPER_TRY(resources_->kernels.status());
   return catching_bad_alloc([&]() -> Result<runtime::Delegate*> {
-    auto delegate = std::make_unique<EngineDelegate>(std::move(graph), *resources_, source.named_data);
+    auto delegate = std::make_unique<EngineDelegate>(std::move(graph), *resources_, source.named_data, fuses_);
     TAPER_TRY(delegate->prepare(source.static_shapes));
     return delegate.release();
   });

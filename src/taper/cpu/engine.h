@@ -19,6 +19,8 @@ struct EngineOptions {
   int threads = 0;
   /// Null means the best that the CPU runs and TAPER_MAX_ISA allows.
   const Kernels* kernels = nullptr;
+  /// False runs each node by itself, which is slower and shows a tracer every value.
+  bool fuses = true;
 };
 
 /// The tuned CPU engine. Its delegates share its threads, packed weights and working memory, so it outlives them and
@@ -37,6 +39,7 @@ class Engine final : public runtime::DelegateLoader {
 
  private:
   std::unique_ptr<Resources> resources_;
+  bool fuses_;
 };
 
 }  // namespace taper::cpu

@@ -138,4 +138,13 @@ bool suits_winograd(const Conv& conv, const Shape& weight, const Shape& result) 
 
 std::vector<Group> fuse(const Graph& graph, std::span<const Type> types) { return Fuser(graph, types).run(); }
 
+std::vector<Group> one_by_one(const Graph& graph) {
+  const std::vector<uint32_t> uses = count_uses(graph);
+  std::vector<Group> groups;
+  for (ValueId id = 0; id < uses.size(); ++id) {
+    if (uses[id] > 0) groups.push_back({.chain = {.head = id}});
+  }
+  return groups;
+}
+
 }  // namespace taper::cpu

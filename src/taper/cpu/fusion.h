@@ -34,5 +34,7 @@ bool suits_winograd(const Conv& conv, const Shape& weight, const Shape& result);
 
 /// The nodes that the outputs need, grouped and in the order to run them.
 std::vector<Group> fuse(const Graph& graph, std::span<const Type> types);
+/// The same nodes, each in a group of its own.
+std::vector<Group> one_by_one(const Graph& graph);
 
 }  // namespace taper::cpu

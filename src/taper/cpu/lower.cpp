@@ -252,11 +252,11 @@ class Lowering {
 }  // namespace
 
 Result<Plan> make_plan(const Graph& graph, const Signature& signature, Resources& resources, PackedWeights& packed,
-                       const runtime::NamedData& named_data) {
+                       const runtime::NamedData& named_data, bool fuses) {
   TAPER_ASSIGN(const std::vector<Type> types, infer_types(graph, signature));
   Planner planner(resources, packed);
   Lowering lowering(graph, signature, types, planner);
-  for (const Group& group : fuse(graph, types)) lowering.add(group);
+  for (const Group& group : fuses ? fuse(graph, types) : one_by_one(graph)) lowering.add(group);
   std::vector<Type> outputs;
   for (ValueId output : graph.outputs) {
     lowering.add_output(output, signature.inputs.size() + signature.sizes.size() + outputs.size());

@@ -44,6 +44,18 @@ struct Options {
   int64_t threads = 0;  ///< 0 means as many as the process may use: see `thread_count`.
   int64_t repeat = 0;   ///< 0 means the command's own choice.
 
+  // Inspecting.
+  bool strip_debug = false;
+  std::string debug_file;
+  std::string etdump;
+  std::string debug_buffer;
+  std::vector<std::string> expected;
+  bool blame = false;
+  std::string reproducer;
+  std::string json_file;
+  std::string html;
+  std::string trace;
+
   // Printing.
   bool json = false;
   bool detailed = false;

@@ -53,9 +53,9 @@ Value parse_value(const Option& option, const std::string& text) {
   return text;
 }
 
-const Option& option_for_flag(const std::string& flag) {
+const Option& option_for_flag(const std::string& flag, Groups groups) {
   const std::string_view name = std::string_view(flag).substr(flag.starts_with("--") ? 2 : 1);
-  const Option* option = find_option(name);
+  const Option* option = find_option(name, groups);
   if (option != nullptr && flag.starts_with("--") == (name.size() > 1)) return *option;
   List flags = {"--config", "--help"};
   for (const Option& each : table()) flags.push_back(each.flag());
@@ -100,7 +100,7 @@ void Settings::set(const Option& option, Value value, std::string_view spelling)
   }
 }
 
-CommandLine parse_command_line(std::span<const std::string> words) {
+CommandLine parse_command_line(std::span<const std::string> words, Groups groups) {
   CommandLine line;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const size_t equals = word->find('=');
@@ -123,7 +123,7 @@ CommandLine parse_command_line(std::span<const std::string> words) {
       line.config_path = take_value();
       line.config = parse_config(MappedFile::open(line.config_path).text(), line.config_path);
     } else {
-      const Option& option = option_for_flag(flag);
+      const Option& option = option_for_flag(flag, groups);
       const bool is_bare = option.holds<bool>() && equals == std::string::npos;
       line.flags.set(option, is_bare ? Value(true) : parse_value(option, take_value()), flag);
     }

@@ -43,7 +43,8 @@ struct CommandLine {
 };
 
 /// Parses the words after the command's name, and reads the file that `--config` names.
-CommandLine parse_command_line(std::span<const std::string> words);
+/// `groups` are the command's, and decide between two options with one flag.
+CommandLine parse_command_line(std::span<const std::string> words, Groups groups = {});
 
 /// Parses a configuration file: a JSON object, in UTF-8 or UTF-16, which may have comments and trailing commas.
 /// Errors give `path` and the line.

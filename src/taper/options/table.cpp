@@ -69,7 +69,28 @@ constexpr Option rows[] = {
     {"json", &Options::json, Group::json, "",
      "Print JSON."},
     {"detailed", &Options::detailed, Group::showing, "",
-     "Also list every instruction and every weight."},
+     "List everything: each instruction and weight, each value, or each step."},
+
+    {"strip_debug", &Options::strip_debug, Group::writing, "",
+     "Leave out the debug data, by which `compare` and `profile` relate the program to its source."},
+    {"debug_file", &Options::debug_file, Group::debugging, "FILE",
+     "A file that holds the debug data in place of the program. `compile` writes it."},
+    {"etdump", &Options::etdump, Group::dumping, "FILE",
+     "An ETDump. `run` writes it; `compare` and `profile` read it in place of a local run."},
+    {"debug_buffer", &Options::debug_buffer, Group::dumping, "FILE",
+     "The file with an ETDump's intermediate outputs. Without it the dump has only times."},
+    {"expected", &Options::expected, Group::comparing, "FILE",
+     "A .npy file for each of PyTorch's own outputs, in order, or a .npz file with them, to compare as well."},
+    {"blame", &Options::blame, Group::comparing, "",
+     "After a divergence, compile again with the options given and bisect the rewrites for the pass at fault."},
+    {"reproducer", &Options::reproducer, Group::comparing, "FILE",
+     "Write the smallest graphs that show the rewrite which --blame finds, with their constants."},
+    {"json_file", &Options::json_file, Group::comparing, "FILE",
+     "Write every row, and what is unmatched, as JSON.", "json"},
+    {"html", &Options::html, Group::viewing, "FILE",
+     "Write one self-contained page with the graph, errors, times, memory plan and fallbacks."},
+    {"trace", &Options::trace, Group::profiling, "FILE",
+     "Write the last call as a trace that Perfetto opens."},
 };
 // clang-format on
 
@@ -89,12 +110,14 @@ Value Option::value_in(const Options& options) const {
 
 std::span<const Option> table() { return rows; }
 
-const Option* find_option(std::string_view spelling) {
+const Option* find_option(std::string_view spelling, Groups groups) {
   const std::string name = replaced(spelling, '-', '_');
+  const Option* found = nullptr;
   for (const Option& option : rows) {
-    if (!name.empty() && (option.name == name || option.alias == name)) return &option;
+    if (name.empty() || (option.name != name && option.alias != name)) continue;
+    if (found == nullptr || groups.has(option.group)) found = &option;
   }
-  return nullptr;
+  return found;
 }
 
 }  // namespace taper::options

@@ -12,7 +12,21 @@
 namespace taper::options {
 
 /// What an option concerns. A command takes whole groups, so a new option reaches every command that it concerns.
-enum class Group : uint8_t { writing, compiling, computing, calling, loading, saving, json, showing };
+enum class Group : uint8_t {
+  writing,
+  compiling,
+  computing,
+  calling,
+  loading,
+  saving,
+  json,
+  showing,
+  debugging,
+  dumping,
+  comparing,
+  profiling,
+  viewing
+};
 
 /// A set of groups.
 class Groups {
@@ -67,6 +81,7 @@ struct Option {
 std::span<const Option> table();
 
 /// The option with this name or alias, spelled with dashes or underscores; null if there is none.
-const Option* find_option(std::string_view spelling);
+/// Where two have that spelling, it is the one in `groups`, or else the first.
+const Option* find_option(std::string_view spelling, Groups groups = {});
 
 }  // namespace taper::options

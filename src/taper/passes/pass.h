@@ -14,6 +14,8 @@ namespace taper::passes {
 struct PassContext {
   /// Told of each change that is worth a line in a log. May be empty.
   std::function<void(std::string_view)> log;
+  /// Told just after each rewrite, of the node that it replaced. It may throw to stop the passes there. May be empty.
+  std::function<void(const std::string&)> after_rewrite;
 };
 
 /// One transformation of a graph. `rewrite.h` makes one from patterns.

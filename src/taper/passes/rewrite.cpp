@@ -30,6 +30,7 @@ bool rewrite(ir::Graph& graph, const std::vector<Pattern>& patterns, PassContext
     next = node->next();
     for (const Pattern& pattern : patterns) {
       if (!try_pattern(graph, *node, pattern, context)) continue;
+      if (context.after_rewrite) context.after_rewrite(to_string(*node));
       changed = true;
       break;
     }

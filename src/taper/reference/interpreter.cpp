@@ -108,7 +108,7 @@ Tensors evaluate(const Node& node, const Tensors& inputs, SizeBindings& sizes) {
   return results;
 }
 
-Tensors interpret(const ir::Graph& graph, const Tensors& inputs, SizeBindings& sizes, const Observer& observer) {
+void bind_inputs(const ir::Graph& graph, const Tensors& inputs, SizeBindings& sizes) {
   require(inputs.size() == graph.inputs().size(), "expected {} inputs, got {}", graph.inputs().size(), inputs.size());
   ir::Dims dims;
   std::vector<int64_t> given;
@@ -120,6 +120,10 @@ Tensors interpret(const ir::Graph& graph, const Tensors& inputs, SizeBindings& s
     given.insert(given.end(), inputs[i].shape().begin(), inputs[i].shape().end());
   }
   sizes.solve(dims, given);
+}
+
+Tensors interpret(const ir::Graph& graph, const Tensors& inputs, SizeBindings& sizes, const Observer& observer) {
+  bind_inputs(graph, inputs, sizes);
   return run_graph(graph, inputs, sizes, observer);
 }
 

@@ -18,6 +18,9 @@ using Observer = std::function<void(const ir::Node& node, const Tensors& inputs,
 /// Runs one node. `inputs` match `node.inputs()`. A size that the node defines is added to `sizes`.
 Tensors evaluate(const ir::Node& node, const Tensors& inputs, ir::SizeBindings& sizes);
 
+/// Refuses inputs that the graph does not take, and adds their shapes to `sizes`.
+void bind_inputs(const ir::Graph& graph, const Tensors& inputs, ir::SizeBindings& sizes);
+
 /// Runs a graph, holding each value only until its last use. The inputs' shapes add to `sizes`.
 Tensors interpret(const ir::Graph& graph, const Tensors& inputs, ir::SizeBindings& sizes,
                   const Observer& observer = {});

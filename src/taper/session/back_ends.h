@@ -12,7 +12,8 @@ namespace taper::session {
 /// The run half of every back end in this build. A new one is added here.
 class BackEnds {
  public:
-  BackEnds(Allocator& allocator, const SessionOptions& options) : engine_(allocator, {.threads = options.threads}) {}
+  BackEnds(Allocator& allocator, const SessionOptions& options)
+      : engine_(allocator, {.threads = options.threads, .fuses = options.fuses}) {}
 
   std::span<runtime::DelegateLoader* const> loaders() const { return loaders_; }
 

@@ -128,8 +128,9 @@ class Description {
     std::string lines;
     for (const wire::NamedSegment* entry : file.named_data()) {
       const std::string_view key = pte::text_of(entry->key());
-      if (key == pte::signature_key) continue;
       const size_t size = file.bytes_named(*entry).size();
+      if (key == pte::debug_key) line("\ndebug data, {}", byte_count(size));
+      if (key == pte::signature_key || key == pte::debug_key) continue;
       ++count;
       total += size;
       const std::string type = entry->layout() != nullptr ? type_text(*entry->layout()) + ", " : "";

@@ -19,6 +19,8 @@ struct SessionOptions {
   int threads = 1;
   /// .ptd files with the weights that the program keeps outside itself.
   std::vector<std::string> data_files;
+  /// False makes the CPU engine run each node by itself, so that a tracer sees every value.
+  bool fuses = true;
 };
 
 /// One input or output of a method. A number travels as a tensor of rank 0; None and a string as an empty tensor.

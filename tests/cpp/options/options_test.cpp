@@ -6,8 +6,9 @@
 namespace taper::options {
 namespace {
 
-constexpr Groups every_group = {Group::writing, Group::compiling, Group::computing, Group::calling,
-                                Group::loading, Group::saving,    Group::json,      Group::showing};
+constexpr Groups every_group = {Group::writing,   Group::compiling, Group::computing, Group::calling,   Group::loading,
+                                Group::saving,    Group::json,      Group::showing,   Group::debugging, Group::dumping,
+                                Group::comparing, Group::profiling, Group::viewing};
 
 Resolved resolved(const List& words, std::string_view config = "{}", Groups groups = every_group) {
   CommandLine line = parse_command_line(words);
@@ -23,7 +24,8 @@ TEST(Options, EachIsTheSameByEitherFlagAndByKey) {
     const bool is_text = option.holds<std::string>() || option.holds<List>();
     const std::string value = is_text ? "x" : option.holds<bool>() ? "true" : "7";
     const std::string name(option.name);
-    const Options by_flag = from_flags({option.flag() + "=" + value});
+    const Options by_flag =
+        resolve(parse_command_line(List{option.flag() + "=" + value}, {option.group}), every_group, "").options;
     EXPECT_NE(option.value_in(by_flag), option.value_in({})) << name;
     EXPECT_TRUE(by_flag == from_flags(option.holds<bool>() ? List{"--" + name} : List{"--" + name, value})) << name;
     EXPECT_TRUE(by_flag == from_file(fmt::format("{{\"{0}\": {2}{1}{2}}}", name, value, is_text ? "\"" : ""))) << name;

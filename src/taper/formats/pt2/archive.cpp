@@ -148,6 +148,12 @@ const TensorInfo& Archive::info(std::string_view name) const {
   return row.info;
 }
 
+uint32_t Archive::checksum(std::string_view name) const {
+  const auto row = contents_->rows.find(name);
+  const zip::Entry* entry = row != contents_->rows.end() ? contents_->zip.find(row->second.info.storage) : nullptr;
+  return entry != nullptr ? entry->crc : 0;
+}
+
 HostTensor Archive::tensor(std::string_view name) const {
   const TensorInfo& wanted = info(name);
   return within(fmt::format("{}: tensor '{}'", path(), name), [&] { return contents_->load(wanted); });

@@ -54,6 +54,8 @@ class Archive {
   const std::vector<std::string>& tensor_names() const;
   /// Throws an Error if there is no such tensor, or Taper cannot read its dtype or its form. Reads no elements.
   const TensorInfo& info(std::string_view name) const;
+  /// The CRC that the zip's directory gives for the tensor's storage, or 0. Reads no elements.
+  uint32_t checksum(std::string_view name) const;
   /// Dense and row-major: in place in the mapping if it is stored that way, else a copy. Tied names give one pointer.
   /// The first use of a storage checks its CRC, and leaves none of its pages in memory.
   HostTensor tensor(std::string_view name) const;

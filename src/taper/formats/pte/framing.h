@@ -47,6 +47,8 @@ constexpr uint32_t arena_memory_id = 1;
 /// The planned memory of mutable buffers. Methods share it when they all give it the same size.
 constexpr uint32_t state_memory_id = 2;
 
+/// The named data that holds what the inspector needs.
+constexpr std::string_view debug_key = "taper.debug";
 /// The named data that holds Taper's signatures, and that FlatBuffer's identifier and version.
 constexpr std::string_view signature_key = "taper.signature";
 constexpr std::string_view signature_identifier = "TPSG";

@@ -28,6 +28,8 @@ class Gap {
   /// The largest magnitude in the reference, which gives `max_abs` its scale.
   double peak() const { return peak_; }
   double mse() const;
+  /// The same for the reference itself.
+  double reference_mean_square() const { return count_ == 0 ? 0 : reference_energy_ / static_cast<double>(count_); }
   /// The norm of the error over the norm of the reference: 0 with no error, else infinite if the reference is zero.
   double relative_l2() const;
   /// `relative_l2` in decibels, so infinite with no error.

@@ -1,0 +1,230 @@
+#include <algorithm>
+
+#include "taper/cli/compile.h"
+#include "taper/cli/inputs.h"
+#include "taper/cli/inspection.h"
+#include "taper/compiler/blame.h"
+#include "taper/formats/identify/identify.h"
+#include "taper/formats/npy/npy.h"
+#include "taper/import/import.h"
+#include "taper/inspect/dump.h"
+#include "taper/inspect/page.h"
+#include "taper/inspect/record.h"
+#include "taper/ir/sizes/bindings.h"
+#include "taper/support/error_context.h"
+#include "taper/support/output_file.h"
+#include "taper/support/text.h"
+
+namespace taper::cli {
+namespace {
+
+using inspect::Calls;
+using inspect::Comparison;
+using Tensors = std::vector<HostTensor>;
+
+constexpr size_t most_named_weights = 3;
+constexpr int timed_calls = 5;
+
+/// A source and the program that was compiled from it.
+struct Pair {
+  Options options;
+  pt2::Archive archive;
+  ir::Method source;
+  std::string path;
+  SharedBytes program;
+  inspect::Compiled compiled;
+
+  session::Session load(bool fuses) const { return {program, path, {thread_count(options), options.data, fuses}}; }
+};
+
+/// Without debug data, only the inputs and outputs can show that a program is another model's.
+void require_same_interface(const ir::Method& source, const session::MethodInfo& method) {
+  const auto require_same = [](std::string_view kind, std::span<const ir::Value> values,
+                               std::vector<session::Port> ports) {
+    std::erase_if(ports, [](const session::Port& port) { return port.type == "None"; });
+    require(ports.size() == values.size(), "it was compiled from another graph: it has {}, and the source has {}",
+            counted(ports.size(), kind), values.size());
+    for (size_t i = 0; i < ports.size(); ++i) {
+      const bool is_fixed = ports[i].is_tensor && !ports[i].dynamic;
+      require(!is_fixed || may_be_equal(values[i].type(), {ports[i].dtype, ir::to_dims(ports[i].shape.span())}),
+              "it was compiled from another graph: its {} {} is {}, and the source's is {}", kind, i, ports[i].type,
+              values[i].type());
+    }
+  };
+  const ir::Values outputs = source.graph->outputs();
+  require_same("input", std::span(source.graph->inputs()).first(source.user_input_count()), method.inputs);
+  require_same("output", std::span(outputs).first(source.user_output_count()), method.outputs);
+}
+
+void check_ancestry(const Pair& pair) {
+  if (!pair.compiled.has_debug_data()) {
+    require_same_interface(pair.source, pair.compiled.method);
+    return note(pair.path + " has no debug data, so only its outputs are compared");
+  }
+  const std::vector<std::string> changed = changed_weights(pair.compiled.debug, pair.source, pair.archive);
+  if (changed.empty()) return;
+  const size_t named = std::min(changed.size(), most_named_weights);
+  warn(fmt::format("{} was compiled from other weights than those of {}: {}{}", pair.path, pair.archive.path(),
+                   join(std::span(changed).first(named)),
+                   changed.size() > named ? fmt::format(" and {} more", changed.size() - named) : ""));
+}
+
+Pair open_pair(const Invocation& invocation) {
+  const auto operands = invocation.operands(invocation.line.operands.size() == 1 ? 1 : 2);
+  const bool compiles = operands.size() == 1 || invocation.names("blame");
+  Options options =
+      compiles ? invocation.options() : invocation.options_without(options::Group::compiling, "a compiled program");
+  if (options.repeat > 0) options::misuse("--repeat does not apply to `compare`; give --input again for more calls");
+  if (!options.reproducer.empty() && !options.blame) options::misuse("--reproducer needs --blame");
+  if (!options.etdump.empty() && options.debug_buffer.empty())
+    options::misuse("--etdump needs --debug-buffer, which holds the values to compare");
+  std::vector<std::string> read(operands.begin(), operands.end());
+  for (const auto& more :
+       {options.inputs, options.expected, {options.etdump, options.debug_buffer, options.debug_file}})
+    read.insert(read.end(), more.begin(), more.end());
+  require_distinct(std::vector{options.json_file, options.html, options.reproducer}, read);
+
+  Pair pair{options, pt2::Archive(operands[0]), {}, operands.back()};
+  pair.program = operands.size() == 1 ? compile_in_memory(pair.path, options)
+                                      : open_file(pair.path, {FileKind::pte, FileKind::bpte}).contents;
+  pair.compiled =
+      within(pair.path, [&] { return inspect::read_compiled(pair.program, options.method, options.debug_file); });
+  if (!invocation.names("target") && pair.compiled.has_debug_data()) pair.options.target = pair.compiled.debug.target;
+  pair.source = import::import_archives({&pair.archive, 1}, {options.max_dynamic_size}).front().method;
+  within(pair.path, [&] { check_ancestry(pair); });
+  return pair;
+}
+
+/// One sample for each .npz file, or for each run of as many .npy files as the method has inputs.
+Calls read_calls(const Pair& pair) {
+  const session::MethodInfo& method = pair.compiled.method;
+  const std::span<const std::string> paths = pair.options.inputs;
+  if (paths.empty()) {
+    const pt2::SampleInputs samples = pair.archive.sample_inputs();
+    return {method.inputs.empty() ? Tensors() : sample_inputs(samples, pair.archive.path(), method)};
+  }
+  Calls calls;
+  for (size_t next = 0; next < paths.size();) {
+    const bool is_whole = open_file(paths[next], {FileKind::npy, FileKind::npz}).kind == FileKind::npz;
+    const size_t count = is_whole ? 1 : std::clamp<size_t>(method.inputs.size(), 1, paths.size() - next);
+    calls.push_back(read_inputs(paths.subspan(next, count), method));
+    next += count;
+  }
+  return calls;
+}
+
+Comparison compare_program(const Pair& pair, const Calls& calls) {
+  const inspect::Inquiry inquiry{pair.source, pair.compiled.debug, calls};
+  if (!pair.options.etdump.empty())
+    return compare(inquiry, *inspect::trace_subject(read_dump(pair.options, pair.compiled.method), pair.compiled));
+  session::Session shipped = pair.load(true), unfused = pair.load(false);
+  return compare(inquiry, *program_subject(shipped, pair.compiled), *program_subject(unfused, pair.compiled));
+}
+
+/// PyTorch's outputs against the reference's, which shows whether Taper reads the model as PyTorch does.
+Comparison compare_expected(const Pair& pair, const Calls& calls) {
+  const size_t count = pair.source.user_output_count();
+  Tensors all;
+  for (const std::string& path : pair.options.expected) {
+    const IdentifiedFile file = open_file(path, {FileKind::npy, FileKind::npz});
+    within(path, [&] {
+      if (file.kind == FileKind::npy) return all.push_back(npy::read(file.contents));
+      for (const npy::NamedArray& array : npy::read_npz(file.contents)) all.push_back(array.tensor);
+    });
+  }
+  require(all.size() == count * calls.size(), "--expected: the model has {} and there {} {}, so expected {}, found {}",
+          counted(count, "output"), calls.size() == 1 ? "is" : "are", counted(calls.size(), "sample"),
+          counted(count * calls.size(), "array"), all.size());
+  std::vector<Tensors> outputs(calls.size());
+  for (size_t i = 0; i < all.size(); ++i) outputs[i / count].push_back(all[i]);
+  Comparison comparison = inspect::compare({pair.source, {}, calls}, *inspect::outputs_subject(outputs));
+  comparison.unmatched.clear();
+  return comparison;
+}
+
+inspect::Profile time_program(const Pair& pair, const Tensors& inputs) {
+  inspect::Profiler profiler(pair.compiled);
+  if (!pair.options.etdump.empty()) {
+    for (const inspect::Trace& trace : read_dump(pair.options, pair.compiled.method)) profiler.add(trace);
+    return profiler.finish(0);
+  }
+  session::Session session = pair.load(true);
+  inspect::Trace trace;
+  for (int call = 0; call < timed_calls; ++call) {
+    session.reset_state();
+    trace_call(session, pair.compiled.method, inputs, false, trace);
+    profiler.add(trace);
+  }
+  return profiler.finish(inspect::measure_peak_gflops(thread_count(pair.options)));
+}
+
+/// All that the command found.
+struct Findings {
+  Comparison comparison;
+  std::optional<Comparison> expected;
+  std::optional<compiler::Blame> blame;
+
+  bool blames_a_rewrite() const { return blame && blame->culprit == compiler::Blame::Culprit::rewrite; }
+};
+
+std::string to_json(const Findings& findings) {
+  JsonWriter json;
+  write_members(findings.comparison, json.begin_object());
+  if (findings.expected) {
+    write_members(*findings.expected, json.key("expected").begin_object());
+    json.end();
+  }
+  if (findings.blame) {
+    json.key("blame").begin_object().member("text", summary(*findings.blame)).key("pass");
+    (findings.blames_a_rewrite() ? json.value(findings.blame->rewrite.pass) : json.null()).end();
+  }
+  return json.end().text();
+}
+
+void report(const Findings& findings, const Pair& pair, const Calls& calls) {
+  const Options& options = pair.options;
+  const Comparison& comparison = findings.comparison;
+  if (!options.html.empty()) {
+    const inspect::Profile profile = time_program(pair, calls.front());
+    write_file(options.html, inspect::to_html(pair.path, pair.compiled, &comparison, &profile));
+  }
+  if (!options.json_file.empty()) write_file(options.json_file, to_json(findings));
+  if (!options.reproducer.empty() && findings.blames_a_rewrite())
+    write_file(options.reproducer, findings.blame->reproducer);
+
+  print(to_text(comparison, options.detailed));
+  if (findings.expected)
+    print("\nthe expected outputs against the reference:\n" + to_text(*findings.expected, options.detailed));
+  if (findings.blame) print(summary(*findings.blame));
+  if (!comparison.probing_effect.empty()) {
+    warn(fmt::format(
+        "PROBING CHANGED THE OUTPUTS: {}. Values seen only that way may not be those of the program as it ships",
+        comparison.probing_effect));
+  }
+}
+
+}  // namespace
+
+void compare_command(const Invocation& invocation) {
+  const Pair pair = open_pair(invocation);
+  const Calls calls = read_calls(pair);
+  Findings findings;
+  if (!pair.options.expected.empty()) findings.expected = compare_expected(pair, calls);
+  findings.comparison = within(pair.path, [&] { return compare_program(pair, calls); });
+  const Comparison::Row* first = findings.comparison.first_divergence();
+  if (pair.options.blame && first != nullptr)
+    findings.blame = compiler::blame(pair.source, pair.archive, calls, pair.options);
+  report(findings, pair, calls);
+
+  if (first != nullptr)
+    throw MismatchError(fmt::format("{} differs from its source: {}", pair.path, describe_divergence(*first)));
+  if (const Comparison::Row* row = findings.expected ? findings.expected->first_divergence() : nullptr) {
+    throw MismatchError(
+        fmt::format("the program agrees with Taper's reading of {}, but neither gives the expected outputs: {}\nCheck "
+                    "that they are "
+                    "for these inputs and weights, in eval mode",
+                    pair.archive.path(), describe_divergence(*row)));
+  }
+}
+
+}  // namespace taper::cli

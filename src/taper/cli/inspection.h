@@ -1,0 +1,23 @@
+#pragma once
+
+// What `compare` and `profile` share, and the ETDump files that `run` writes for them.
+
+#include <optional>
+
+#include "taper/cli/command.h"
+#include "taper/inspect/compiled.h"
+#include "taper/inspect/trace.h"
+
+namespace taper::cli {
+
+/// The calls in the dump that `--etdump` names, with their values if `--debug-buffer` is given.
+std::vector<inspect::Trace> read_dump(const Options& options, const session::MethodInfo& method);
+
+/// Makes `--repeat` calls, and writes them to the files that `--etdump` and `--debug-buffer` name.
+/// Returns the results of the last.
+session::Results call_and_dump(session::Session& session, std::span<const HostTensor> inputs, const Options& options);
+
+/// Throws a UsageError if a file that the command writes is another of those, or one that it reads.
+void require_distinct(std::span<const std::string> written, std::span<const std::string> read);
+
+}  // namespace taper::cli

@@ -1,0 +1,1 @@
+taper_library(etdump USES support PRIVATE taper_pte)
