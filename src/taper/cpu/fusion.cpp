@@ -107,12 +107,9 @@ class Fuser {
     const Chain& chain = groups_[source].chain;
     const auto* producer = std::get_if<Conv>(&nodes_[chain.head].op);
     if (producer == nullptr || producer->groups != 1) return;
-    const auto& tail = chain.tail;
-    const bool fits =
-        quantized ? is<Quantize>(nodes_[tail[is_clamp(tail[0]) ? 1 : 0]])
-                  : !suits_winograd(*producer, weight_of(chain.head), types_[source].shape) &&
-                        std::all_of(tail.begin(), tail.end(), [this](ValueId node) { return is<Unary>(nodes_[node]); });
-    if (!fits) return;
+    if (!quantized && suits_winograd(*producer, weight_of(chain.head), types_[source].shape)) return;
+    if (std::any_of(chain.tail.begin(), chain.tail.end(), [this](ValueId node) { return is<Binary>(nodes_[node]); }))
+      return;
     groups_[id].producer = std::exchange(groups_[source], {}).chain;
     groups_[input] = {};
   }

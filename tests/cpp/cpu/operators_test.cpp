@@ -162,6 +162,17 @@ TEST_P(EachIsa, Winograd) {
   }
 }
 
+TEST_P(EachIsa, WinogradDoesNotSpreadInfinityOrNaN) {
+  Model m;
+  Array image = m.random({1, 16, 9, 9});
+  image.values[4] = INFINITY;
+  image.values[81 + 60] = NAN;
+  const ValueId y = conv(m, m.input(image), {19, 16, 3, 3}, sliding(1, 1));
+  m.add(relu6, {m.add(add, {y, m.channels_last_input({1, 19, 9, 9})})});
+  expect_right(m, winograd_tolerance);
+  EXPECT_EQ(steps_named("conv 3x3 winograd"), 1);
+}
+
 TEST_P(EachIsa, TransposedConvolutions) {
   const struct {
     Shape weight;

@@ -94,13 +94,15 @@ TEST_P(EachIsa, IntegerDepthwiseAloneAndAfterAConvolution) {
     const ValueId x = input(m, {2, 5, 6, 7});
     m.keep(conv(m, x, {5, 1, 5, 5}, sliding(stride, 2), 5));
     m.keep(clamped(conv(m, clamped(conv(m, x, {83, 5, 1, 1})), {83, 1, 3, 3}, sliding(stride, 1), 83)));
+    const ValueId squared = round_trip(m, m.add(Unary{UnaryKind::square}, {conv(m, x, {9, 5, 1, 1})}), coarse);
+    m.keep(conv(m, squared, {9, 1, 3, 3}, sliding(stride, 1), 9));
     // Float weights keep this pair apart.
     const ValueId taps = m.weight(levels(m, {9, 1, 3, 3}, -8, 8, 0.125));
     m.keep(m.add(Conv{sliding(stride, 1), 9}, {clamped(conv(m, x, {9, 5, 1, 1})), taps}));
   }
   expect_right(m, 0);
   EXPECT_EQ(steps_named("int8 depthwise"), 2);
-  EXPECT_EQ(steps_named("int8 conv + depthwise"), 2);
+  EXPECT_EQ(steps_named("int8 conv + depthwise"), 4);
   EXPECT_EQ(steps_named("table"), 0);
 }
 

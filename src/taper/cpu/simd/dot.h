@@ -7,14 +7,15 @@ namespace taper::cpu::TAPER_ISA {
 
 /// Words of two 16-bit numbers. The quicker instruction for bytes saturates unless one side is small.
 struct PairDot {
+  using Sum = Ints;
   static constexpr bool is_float = false;
   static constexpr int spare_registers = 1;
   static constexpr int depth = 2;
   static constexpr uint32_t ones = 0x00010001;
 
   static Ints words(const uint8_t* bytes) { return load_byte_pairs(bytes); }
-  static Vec add(Vec sums, Vec a, Vec b) {
-    return from_bits(settled(TAPER_ISA::add(bits_of(sums), multiply_pairs(bits_of(a), bits_of(b)))));
+  static Ints add(Ints sums, Vec a, Vec b) {
+    return settled(TAPER_ISA::add(sums, multiply_pairs(bits_of(a), bits_of(b))));
   }
 
   /// Sums of 16 bits hold a chunk of 4-bit weights: 16 products of at most 15 * 128.
@@ -29,6 +30,7 @@ struct PairDot {
 #ifdef TAPER_VNNI
 /// Words of four bytes.
 struct QuadDot {
+  using Sum = Ints;
   static constexpr bool is_float = false;
   static constexpr int spare_registers = 0;
   static constexpr int depth = 4;
@@ -39,7 +41,7 @@ struct QuadDot {
     __builtin_memcpy(&x, bytes, sizeof x);
     return x;
   }
-  static Vec add(Vec sums, Vec a, Vec b) { return from_bits(add_quads(bits_of(sums), bits_of(a), bits_of(b))); }
+  static Ints add(Ints sums, Vec a, Vec b) { return add_quads(sums, bits_of(a), bits_of(b)); }
 
   static Ints add_small(Ints partial, Ints small, Ints bytes) { return add_quads(partial, small, bytes); }
   static Ints total(Ints partial) { return partial; }
@@ -131,8 +133,8 @@ template <class Input, int rows>
     const float* weights = args.panel;
     for (int64_t chunk = 0; chunk < args.chunks; ++chunk, weights += chunk_floats) {
       // Decoding is bound by memory, and the hardware does not fetch far enough ahead by itself.
-      Prefetcher ahead{reinterpret_cast<uintptr_t>(weights) + 4096, 64};
-      TAPER_UNROLL for (int i = 0; i < chunk_floats; i += 16) ahead.advance();
+      Prefetcher ahead{reinterpret_cast<uintptr_t>(weights) + 4096, cache_line};
+      TAPER_UNROLL for (int i = 0; i < chunk_floats; i += cache_line / sizeof(float)) ahead.advance();
       Input::add_chunk(args, row, chunk, weights, sums);
     }
     TAPER_UNROLL for (int m = 0; m < rows; ++m) {

@@ -4,11 +4,13 @@
 
 namespace taper::cpu::TAPER_ISA {
 
+constexpr int cache_line = 64;
 constexpr int best_panel_vectors = registers / 8;
 constexpr int most_panel_vectors = max(best_panel_vectors, 3);
 
 /// How a tile multiplies. The integer forms are in dot.h.
 struct FloatProduct {
+  using Sum = Vec;
   static constexpr bool is_float = true;
   static constexpr int spare_registers = 0;
   static Vec add(Vec sums, Vec a, Vec b) { return fma(a, b, sums); }
@@ -39,14 +41,23 @@ struct Prefetcher {
 /// A tile of c in registers.
 template <class Product, int rows, int vectors>
 struct GemmTile {
-  Vec sums[rows][vectors];
+  using Sum = typename Product::Sum;
+  Sum sums[rows][vectors];
   Part last;
 
-  Vec load_vector(const float* row, int v) const {
-    return v == vectors - 1 ? load(row + v * lanes, last) : load(row + v * lanes);
+  Sum load_vector(const float* row, int v) const {
+    return reinterpret_cast<Sum>(v == vectors - 1 ? load(row + v * lanes, last) : load(row + v * lanes));
   }
 
   void start(const GemmArgs& args, int64_t first_row) {
+    if (Product::is_float && args.addend.data != nullptr) {
+      // Its rows are too far apart for the hardware to follow.
+      TAPER_UNROLL for (int m = 0; m < rows; ++m) {
+        const float* addend = args.addend.data + (first_row + m) * args.addend.stride;
+        TAPER_UNROLL for (int i = 0; i < vectors * lanes; i += cache_line / sizeof(float))
+            __builtin_prefetch(addend + i);
+      }
+    }
     if (args.accumulate) {
       TAPER_UNROLL for (int m = 0; m < rows; ++m) {
         const float* c = row_of(args.c, first_row + m);
@@ -55,7 +66,7 @@ struct GemmTile {
       return;
     }
     TAPER_UNROLL for (int v = 0; v < vectors; ++v) {
-      const Vec bias = args.bias != nullptr ? load_vector(args.bias, v) : Vec{};
+      const Sum bias = args.bias != nullptr ? load_vector(args.bias, v) : Sum{};
       TAPER_UNROLL for (int m = 0; m < rows; ++m) sums[m][v] = bias;
     }
   }
@@ -82,24 +93,28 @@ struct GemmTile {
     if (args.depth % 2 != 0) add_product(a, *column, panel);
   }
 
-  void finish(const GemmArgs& args, int64_t first_row) {
-    if (Product::is_float && args.addend.data != nullptr) {
+  void add_and_clamp(const GemmArgs& args, int64_t first_row) {
+    if (args.addend.data != nullptr) {
       TAPER_UNROLL for (int m = 0; m < rows; ++m) {
         const float* addend = args.addend.data + (first_row + m) * args.addend.stride;
         TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] += load_vector(addend, v);
       }
     }
-    if (Product::is_float && args.clamp.active) {
+    if (args.clamp.active) {
       const Vec low = splat(args.clamp.low);
       const Vec high = splat(args.clamp.high);
       TAPER_UNROLL for (int m = 0; m < rows; ++m) {
         TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] = clamp(sums[m][v], low, high);
       }
     }
+  }
+
+  void finish(const GemmArgs& args, int64_t first_row) {
+    if constexpr (Product::is_float) add_and_clamp(args, first_row);
     TAPER_UNROLL for (int m = 0; m < rows; ++m) {
       float* c = row_of(args.c, first_row + m);
-      TAPER_UNROLL for (int v = 0; v < vectors - 1; ++v) store(c + v * lanes, sums[m][v]);
-      store(c + (vectors - 1) * lanes, sums[m][vectors - 1], last);
+      TAPER_UNROLL for (int v = 0; v < vectors - 1; ++v) store(c + v * lanes, reinterpret_cast<Vec>(sums[m][v]));
+      store(c + (vectors - 1) * lanes, reinterpret_cast<Vec>(sums[m][vectors - 1]), last);
     }
   }
 };
@@ -120,7 +135,7 @@ template <class Product, int rows, int vectors>
 template <class Product, int vectors>
 void gemm_panel(const GemmArgs& args) {
   constexpr int most_rows = tile_rows<Product>(vectors);
-  constexpr int64_t cache_line = 64;
+
   const int64_t advances = max(1, (args.extent.rows + most_rows - 1) / most_rows * (args.depth / 2));
   Prefetcher ahead{args.prefetch.address, min(cache_line, (args.prefetch.bytes + advances - 1) / advances)};
   for_even_tiles<most_rows>(args.extent.rows, [&]<int rows>(Constant<rows>, int64_t begin, int64_t end) {

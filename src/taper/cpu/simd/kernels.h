@@ -238,7 +238,8 @@ struct Kernels {
   /// Transforms a panel with nine rows for each of `extent.rows` channels into the six panels of one row of the patch.
   void (*winograd_weights)(int patch_row, Extent extent, const float* panel, Target output);
   /// Transforms 36 rows of whole vectors into the 16 pixels of a tile, skipping null pixels. `addends` may be null.
-  void (*winograd_output)(Source input, int64_t channels, const float* bias, const float* const* addends, Clamp clamp,
+  /// Returns whether the convolution came out finite.
+  bool (*winograd_output)(Source input, int64_t channels, const float* bias, const float* const* addends, Clamp clamp,
                           float* const* pixels);
 
   void (*unary)(UnaryKind kind, float a, float b, Extent extent, Source input, Target output);

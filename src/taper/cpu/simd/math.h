@@ -31,6 +31,8 @@ inline Vec minimum(Vec a, Vec b) {
   return reinterpret_cast<Vec>(reinterpret_cast<Ints>(min(a, b)) | (a != a));  // NOLINT(misc-redundant-expression)
 }
 
+constexpr float log2_e = 1.44269502F;
+
 /// Adding this rounds a float to an integer n, and leaves the exponent field of 2^n in the lowest bits of the sum.
 constexpr float rounding_bias = 0x1.8p23F + 127;
 
@@ -46,7 +48,7 @@ struct Exponential {
 
 inline Exponential split_exponential(Vec x) {
   static constexpr float slope[] = {1, 0.49999997F, 0.166665435F, 0.0416672006F, 0.00836652145F, 0.00138825283F};
-  const Vec n_biased = fma(x, splat(1.44269502F), splat(rounding_bias));
+  const Vec n_biased = fma(x, splat(log2_e), splat(rounding_bias));
   const Vec n = n_biased - rounding_bias;
   // ln 2 comes in two parts, the first so short that its product with n is exact.
   const Vec r = fma(n, splat(2.12194440e-4F), fma(n, splat(-0.693359375F), x));
@@ -60,12 +62,6 @@ inline Vec exp(Vec x) {
   const Vec half_biased = fma(n, splat(0.5F), splat(rounding_bias));
   const Vec rest_biased = n - (half_biased - rounding_bias) + rounding_bias;
   return fma(e.r, e.slope, splat(1)) * power_of_two(half_biased) * power_of_two(rest_biased);
-}
-
-/// e^x for x of at most 88. Results too small for a normal float become 0.
-inline Vec exp_bounded(Vec x) {
-  const Exponential e = split_exponential(max(splat(-88), x));
-  return fma(e.r, e.slope, splat(1)) * power_of_two(e.n_biased);
 }
 
 /// e^x - 1 for x of at most 88.
@@ -82,8 +78,11 @@ inline Vec exp2_plus(Vec x, Vec addend) {
   return fma(polynomial(x - (n_biased - rounding_bias), fraction), power_of_two(n_biased), addend);
 }
 
+/// e^x for x of at most 0. It is quicker than `exp`, but as accurate only where the result is not small.
+inline Vec exp_of_negative(Vec x) { return exp2_plus(max(splat(-127), x * log2_e), Vec{}); }
+
 /// 1 + e^-x, the denominator of the sigmoid.
-inline Vec logistic_denominator(Vec x) { return exp2_plus(clamp(x * -1.44269502F, splat(-127), splat(128)), splat(1)); }
+inline Vec logistic_denominator(Vec x) { return exp2_plus(clamp(x * -log2_e, splat(-127), splat(128)), splat(1)); }
 
 inline Vec sigmoid(Vec x) { return 1 / logistic_denominator(x); }
 inline Vec silu(Vec x) { return x / logistic_denominator(x); }

@@ -132,7 +132,7 @@ inline void normalize(const NormArgs& args) {
 /// Writes e^(x - shift) and returns the sum.
 inline float exponentiate(const float* x, int64_t count, float shift, float* y) {
   return reduce(count, Sum{}, [=](int64_t i, auto used) {
-    const Vec value = exp_bounded(load(x + i, used) - shift);
+    const Vec value = exp_of_negative(load(x + i, used) - shift);
     store(y + i, value, used);
     return value;
   });
@@ -177,7 +177,7 @@ inline void attention_weights(const AttentionArgs& args) {
     const float before = args.maxima[row];
     largest = largest > before ? largest : before;
     if (before != -infinity && largest != before) {
-      const float factor = exp_bounded(splat(before - largest))[0];
+      const float factor = exp_of_negative(splat(before - largest))[0];
       args.sums[row] *= factor;
       scale_row(args.results.data + row * args.results.stride, args.result_columns, factor);
     }

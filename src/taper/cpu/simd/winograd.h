@@ -93,8 +93,9 @@ inline void weights(int patch_row, Extent extent, const float* panel, Target out
   with_constant<patch>(patch_row + 1, [&]<int n>(Constant<n>) { weights_row<n - 1>(extent, panel, output); });
 }
 
-inline void output(Source input, int64_t channels, const float* bias, const float* const* addends, Clamp bounds,
+inline bool output(Source input, int64_t channels, const float* bias, const float* const* addends, Clamp bounds,
                    float* const* pixels) {
+  Vec zero_if_finite{};
   for_vectors(channels, [&](int64_t channel, auto used) {
     Vec columns[patch][tile];
     Vec line[patch];
@@ -111,6 +112,7 @@ inline void output(Source input, int64_t channels, const float* bias, const floa
       TAPER_UNROLL for (int x = 0; x < tile; ++x) {
         const int pixel = y * tile + x;
         if (pixels[pixel] == nullptr) continue;
+        zero_if_finite = fma(row[x], Vec{}, zero_if_finite);
         Vec value = row[x] + start;
         if (addends != nullptr) value += load(addends[pixel] + channel, used);
         if (bounds.active) value = clamp(value, splat(bounds.low), splat(bounds.high));
@@ -118,6 +120,7 @@ inline void output(Source input, int64_t channels, const float* bias, const floa
       }
     }
   });
+  return fold(zero_if_finite, [](Vec a, Vec b) { return a + b; }) == 0;
 }
 
 }  // namespace taper::cpu::TAPER_ISA::winograd

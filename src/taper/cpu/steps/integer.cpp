@@ -133,7 +133,7 @@ Rescaler::Rescaler(const Job& job, const Order& order, RescaleArgs::Sums kind)
             .bias_scale = 1,
             .low = clamp.low,
             .high = clamp.high};
-  if (!can_round_in_place()) return;
+  if (!rounds_at_once()) return;
   // One multiplication and one addition then lead straight to the levels of the result.
   fixed_.scale /= quantize_->scale;
   fixed_.bias_scale /= quantize_->scale;
@@ -161,7 +161,7 @@ RescaleArgs Rescaler::arguments(const Frame& frame, int64_t row, int64_t column,
 void Rescaler::store(const Frame& frame, int64_t row, int64_t column, Extent extent, Target sums, Ref result) const {
   RescaleArgs args = arguments(frame, row, column, extent, sums);
   const int64_t corner = row * row_length_ + column;
-  if (can_round_in_place()) {
+  if (rounds_at_once()) {
     args.result = RescaleArgs::Result::bytes;
     args.output = {frame.at<uint8_t>(result) + corner, row_length_};
     return frame.kernels.rescale(args);
@@ -177,8 +177,20 @@ void Rescaler::store(const Frame& frame, int64_t row, int64_t column, Extent ext
 
 void Rescaler::round_in_place(const Frame& frame, int64_t column, Extent extent, Target sums) const {
   RescaleArgs args = arguments(frame, 0, column, extent, sums);
-  args.result = RescaleArgs::Result::rounded_floats;
   args.output = {sums.data, sums.stride};
+  if (!rounds_at_once()) {
+    frame.kernels.rescale(args);
+    epilogue_.apply_rest(frame, 0, 0, extent, sums);
+    const Rounding rounding = rounding_of(*quantize_);
+    args = {.extent = extent,
+            .kind = RescaleArgs::Sums::floats,
+            .sums = args.sums,
+            .scale = rounding.inverse_scale,
+            .low = rounding.low,
+            .high = rounding.high,
+            .output = args.output};
+  }
+  args.result = RescaleArgs::Result::rounded_floats;
   frame.kernels.rescale(args);
 }
 

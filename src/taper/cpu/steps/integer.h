@@ -34,11 +34,11 @@ class Rescaler {
 
   /// `sums` start at that row and column, and may be overwritten. `result` is the whole dense matrix.
   void store(const Frame& frame, int64_t row, int64_t column, Extent extent, Target sums, Ref result) const;
-  /// Turns `sums` into the quantized result less its zero point, as floats. The tail must be no more than a clamp.
+  /// Turns `sums` into the quantized result less its zero point, as floats. The tail has only Unary nodes.
   void round_in_place(const Frame& frame, int64_t column, Extent extent, Target sums) const;
-  bool can_round_in_place() const { return quantize_ && !epilogue_.has_rest(); }
 
  private:
+  bool rounds_at_once() const { return quantize_ && !epilogue_.has_rest(); }
   RescaleArgs arguments(const Frame& frame, int64_t row, int64_t column, Extent extent, Target sums) const;
 
   Epilogue epilogue_;

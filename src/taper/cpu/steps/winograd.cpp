@@ -40,7 +40,7 @@ class WinogradStep {
     }
 
     const int64_t width = weights_.layout.widest();
-    pass_channels_ = std::min<int64_t>(round_up(source_.shape[3], 16), 64);
+    pass_channels_ = std::min<int64_t>(round_up(source_.shape[3], 16), round_up(cache_floats() / 64 / width, 16));
     passes_ = divide_up(source_.shape[3], pass_channels_);
     patch_stride_ = staggered(tiles_.largest() * pass_channels_);
     weight_stride_ = staggered(pass_channels_ * width);
@@ -49,6 +49,7 @@ class WinogradStep {
     transformed_weights_ = planner.scratch<float>(winograd_patch * weight_stride_);
     sums_ = planner.scratch<float>(points * sum_stride_);
     zeros_.resize(pass_channels_);
+    plain_patch_ = planner.scratch<float>(weights_.layout.depth());
   }
 
   const View& result() const { return result_; }
@@ -64,7 +65,8 @@ class WinogradStep {
       for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
         for (int64_t pass = 0; pass < passes_; ++pass) multiply_pass(frame, scratch, tiles.size(), panel, pass);
         for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-          finish_tile(frame, tile, panel, scratch[sums_] + (tile - tiles.begin) * weights_.layout.width(panel));
+          const float* sums = scratch[sums_] + (tile - tiles.begin) * weights_.layout.width(panel);
+          if (!finish_tile(frame, tile, panel, sums)) convolve_directly(frame, tile, panel, scratch[plain_patch_]);
         }
       }
       for (int64_t tile = tiles.begin; tile < tiles.end && epilogue_.has_rest(); ++tile)
@@ -93,18 +95,22 @@ class WinogradStep {
 
   int64_t channels_in(int64_t pass) const { return std::min(pass_channels_, source_.shape[3] - pass * pass_channels_); }
 
+  /// The input pixel at that place in a tile's patch, or null in the padding.
+  const float* input_at(const Frame& frame, const Place& place, int64_t down, int64_t across) const {
+    const int64_t y = place.y + down - padding_[0];
+    const int64_t x = place.x + across - padding_[1];
+    if (y < 0 || y >= source_.shape[1] || x < 0 || x >= source_.shape[2]) return nullptr;
+    return frame.at(source_.start) + place.image * source_.strides[0] + y * source_.strides[1] + x * source_.strides[2];
+  }
+
   void transform_patch(const Frame& frame, int64_t tile, float* target) const {
     const Place place = place_of(tile);
-    const float* image = frame.at(source_.start) + place.image * source_.strides[0];
+    const float* inputs[points];
+    for (int i = 0; i < points; ++i) inputs[i] = input_at(frame, place, i / winograd_patch, i % winograd_patch);
     for (int64_t pass = 0; pass < passes_; ++pass) {
       const float* pixels[points];
-      for (int i = 0; i < points; ++i) {
-        const int64_t y = place.y + i / winograd_patch - padding_[0];
-        const int64_t x = place.x + i % winograd_patch - padding_[1];
-        const bool inside = y >= 0 && y < source_.shape[1] && x >= 0 && x < source_.shape[2];
-        pixels[i] =
-            inside ? image + y * source_.strides[1] + x * source_.strides[2] + pass * pass_channels_ : zeros_.data();
-      }
+      for (int i = 0; i < points; ++i)
+        pixels[i] = inputs[i] != nullptr ? inputs[i] + pass * pass_channels_ : zeros_.data();
       frame.kernels.winograd_input(pixels, channels_in(pass), {target + pass * points * patch_stride_, patch_stride_});
     }
   }
@@ -132,7 +138,7 @@ class WinogradStep {
     }
   }
 
-  void finish_tile(const Frame& frame, int64_t tile, int64_t panel, const float* sums) const {
+  bool finish_tile(const Frame& frame, int64_t tile, int64_t panel, const float* sums) const {
     const Place place = place_of(tile);
     const Range channels = weights_.layout.columns(panel);
     const Source addend = epilogue_.addend(frame, place.pixel, channels.begin);
@@ -145,8 +151,31 @@ class WinogradStep {
         addends[y * winograd_tile + x] = addend.data + (y * output_.columns + x) * addend.stride;
       }
     }
-    frame.kernels.winograd_output({sums, sum_stride_}, channels.size(), frame.element(bias_, channels.begin),
-                                  addend.data != nullptr ? addends : nullptr, epilogue_.clamp(), pixels);
+    return frame.kernels.winograd_output({sums, sum_stride_}, channels.size(), frame.element(bias_, channels.begin),
+                                         addend.data != nullptr ? addends : nullptr, epilogue_.clamp(), pixels);
+  }
+
+  /// The transforms turn one infinity or NaN into NaN all over a tile, so such a tile is done again the plain way.
+  void convolve_directly(const Frame& frame, int64_t tile, int64_t panel, float* patch) const {
+    const Place place = place_of(tile);
+    const int64_t channel = weights_.layout.columns(panel).begin;
+    for (int64_t y = 0; y < place.extent.rows; ++y) {
+      for (int64_t x = 0; x < place.extent.columns; ++x) {
+        for (int64_t tap = 0; tap < taps; ++tap) {
+          const float* input = input_at(frame, place, y + tap / 3, x + tap % 3);
+          for (int64_t i = 0; i < source_.shape[3]; ++i) patch[i * taps + tap] = input != nullptr ? input[i] : 0;
+        }
+        const int64_t pixel = place.pixel + y * output_.columns + x;
+        const GemmArgs args{.extent = {1, 0},
+                            .a = {patch},
+                            .panel = frame.at(weights_.start),
+                            .c = {output_at(frame, pixel, channel)},
+                            .bias = frame.element(bias_, channel),
+                            .addend = epilogue_.addend(frame, pixel, channel),
+                            .clamp = epilogue_.clamp()};
+        multiply(frame.kernels.gemm, args, weights_.layout, {panel, panel + 1}, panel);
+      }
+    }
   }
 
   void apply_rest(const Frame& frame, int64_t tile, Range panels) const {
@@ -189,6 +218,7 @@ class WinogradStep {
   Slot<float> sums_;
   int64_t sum_stride_ = 0;
   std::vector<float> zeros_;
+  Slot<float> plain_patch_;
 };
 
 }  // namespace
