@@ -67,6 +67,7 @@ void merge(Comparison& shipped, const Comparison& finer) {
   }
   std::stable_sort(shipped.rows.begin(), shipped.rows.end(),
                    [](const Row& a, const Row& b) { return place_of(a) < place_of(b); });
+  shipped.unmatched = finer.unmatched;
   std::erase_if(shipped.unmatched, [&](const Comparison::Unmatched& each) { return places.contains(place_of(each)); });
 }
 

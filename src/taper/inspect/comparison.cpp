@@ -30,7 +30,7 @@ std::string decibels(const Gap& gap) { return gap.max_abs() == 0 ? "exact" : fmt
 std::string line_of(const Row& row) {
   const Gap& gap = row.accumulated;
   const Gap::NonFinite& odd = gap.in_actual();
-  return fmt::format("{} {:<26} {:>9.2e} {:>9.2e} {:>8.6f} {:>7} {:>7}  {}{}\n", row.diverges ? '!' : ' ',
+  return fmt::format("{} {:<30} {:>9.2e} {:>9.2e} {:>8.6f} {:>7} {:>7}  {}{}\n", row.diverges ? '!' : ' ',
                      label_of(row.source, row.output), gap.max_abs(), gap.mse(), gap.cosine(), decibels(gap),
                      decibels(row.own), location_of(row.source),
                      odd.nan + odd.infinite > 0 ? fmt::format(" ({} NaN, {} infinite)", odd.nan, odd.infinite) : "");
@@ -92,7 +92,7 @@ std::string describe_divergence(const Row& row) {
 }
 
 std::string to_text(const Comparison& comparison, bool detailed) {
-  std::string text = fmt::format("  {:<26} {:>9} {:>9} {:>8} {:>7} {:>7}  source\n", "node", "max abs", "mse", "cosine",
+  std::string text = fmt::format("  {:<30} {:>9} {:>9} {:>8} {:>7} {:>7}  source\n", "node", "max abs", "mse", "cosine",
                                  "SNR dB", "own dB");
   const std::vector<const Row*> shown = rows_to_show(comparison, detailed);
   for (const Row* row : shown) text += line_of(*row);

@@ -11,8 +11,8 @@
 namespace taper::inspect {
 namespace {
 
-/// Outputs this close need no second look: rounding builds up to about this over a deep network.
-constexpr double close_enough = 1e-3;
+/// A user should hear of outputs that are further off than this, even with no fault behind it.
+constexpr double worth_a_note = 1e-3;
 
 Tensors all_of(const session::Results& results) {
   Tensors tensors = results.outputs;
@@ -50,7 +50,7 @@ class Verifier {
     for (const Tensors& inputs : at_other_sizes(source_, samples)) check({inputs}, false);
     if (calls_ == 0) return result_;
     result_.summary = fmt::format("{} against the source, {}", counted(calls_, "call"), outcome());
-    if (needed_a_look_ && !is_quantized(compiled_.debug) && !is_random_) {
+    if (needed_a_look_ && worst_ > worth_a_note && !is_quantized(compiled_.debug) && !is_random_) {
       result_.notes.push_back(
           fmt::format("the outputs differ from the source's ({}), but no operator is at fault: the "
                       "model amplifies rounding. `taper compare` shows where",
@@ -85,8 +85,7 @@ class Verifier {
     for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
       if (expected[i].shape() != actual[i].shape()) return false;
       const Gap gap(expected[i], actual[i]);
-      const DType dtype = expected[i].dtype();
-      const double tolerance = is_float(dtype) ? std::max(close_enough, rounding_tolerance(dtype)) : 0;
+      const double tolerance = rounding_tolerance(expected[i].dtype());
       close = close && gap.non_finite_mismatches() == 0 && gap.relative_l2() <= tolerance;
       worst_ = std::max(worst_, gap.relative_l2());
     }
