@@ -12,7 +12,10 @@ from pathlib import Path
 from benchmarks.commands import TAPER, BenchmarkError, output_of
 from benchmarks.models import MODELS
 from benchmarks.peers import PEERS
-from benchmarks.tables import TABLES, Plan
+from benchmarks.quantized_tables import QUANTIZED_TABLES
+from benchmarks.tables import FLOAT_TABLES, Plan
+
+TABLES = FLOAT_TABLES | QUANTIZED_TABLES
 
 
 def positive(text: str) -> int:

@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.folder import TOLERANCE, ModelFolder, load_arrays
+from benchmarks.folder import ModelFolder, load_arrays
 from benchmarks.peers import PEERS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -57,7 +57,7 @@ def taper_file(folder: ModelFolder, target: str, scratch: Path) -> Path:
 
 
 def require_right(error: float, who: str, folder: ModelFolder) -> None:
-    if not error <= TOLERANCE:
+    if not error <= folder.tolerance:
         raise BenchmarkError(f"{who} is wrong on {folder.name}: its relative error is {error:.2g}")
 
 

@@ -11,9 +11,6 @@ from numpy.typing import NDArray
 
 Arrays = list[NDArray[Any]]
 
-TOLERANCE = 1e-3
-"""The largest relative error of a result that counts as right."""
-
 
 def load_arrays(folder: Path, kind: str) -> Arrays:
     count = len(list(folder.glob(f"{kind}_*.npy")))
@@ -30,6 +27,8 @@ def write_whole(path: Path, contents: bytes) -> None:
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
+    tolerance: float = 1e-3
+    """The largest relative error of a result that counts as right."""
 
     @property
     def name(self) -> str:

@@ -15,6 +15,9 @@ from benchmarks.folder import ModelFolder, write_whole
 
 Case = tuple[nn.Module, tuple[Tensor, ...]]
 
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
 
 class Field(nn.Module):
     """Calls a model, and returns one field of its result."""
@@ -99,9 +102,9 @@ MODELS: dict[str, Callable[[], Case]] = {
     "resnet50": partial(from_timm, "resnet50.a1_in1k", pretrained=True),
     "lraspp": partial(from_torchvision, "lraspp_mobilenet_v3_large", 320, "out", weights_backbone=None),
     "deit_tiny": partial(from_timm, "deit_tiny_patch16_224", pretrained=False),
-    "minilm": partial(text_encoder, "sentence-transformers/all-MiniLM-L6-v2", 128),
+    "minilm": partial(text_encoder, MINILM, 128),
     "whisper_tiny_encoder": partial(whisper_encoder, "openai/whisper-tiny"),
-    "smollm2_prefill": partial(language_model, "HuggingFaceTB/SmolLM2-135M-Instruct", 64),
+    "smollm2_prefill": partial(language_model, SMOLLM2, 64),
 }
 CHAINS: dict[str, Callable[[], Case]] = {f"chain_{nodes}": partial(chain, nodes) for nodes in (1000, 10000)}
 DYNAMIC = "_dynamic"

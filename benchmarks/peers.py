@@ -6,6 +6,7 @@
 Imports are local, so that a process loads only the peer that it times.
 """
 
+import importlib
 import json
 import os
 import statistics
@@ -14,6 +15,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,13 +24,18 @@ from benchmarks.folder import Arrays, ModelFolder, write_whole
 Call = Callable[[], Arrays]
 
 
-def lower_to_xnnpack(archive: Path) -> bytes:
-    import torch
+def lower_to_xnnpack(program: Any) -> bytes:
     from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
     from executorch.exir import to_edge_transform_and_lower
 
-    lowered = to_edge_transform_and_lower(torch.export.load(archive), partitioner=[XnnpackPartitioner()])
+    lowered = to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()])
     return bytes(lowered.to_executorch().buffer)
+
+
+def export_to_xnnpack(archive: Path) -> bytes:
+    import torch
+
+    return lower_to_xnnpack(torch.export.load(archive))
 
 
 def export_to_onnx(archive: Path) -> bytes:
@@ -42,6 +49,7 @@ def load_executorch(file: Path, inputs: Arrays, threads: int) -> Call:
     from executorch.extension.pybindings import portable_lib
     from executorch.runtime import Runtime
 
+    importlib.import_module("executorch.kernels.quantized")  # It registers its kernels with the runtime above.
     portable_lib._unsafe_reset_threadpool(threads)
     method = Runtime.get().load_program(file).load_method("forward")
     tensors = [torch.from_numpy(array) for array in inputs]
@@ -77,7 +85,7 @@ class Peer:
 
 
 PEERS = {
-    "executorch": Peer("ExecuTorch + XNNPACK", "xnnpack.pte", lower_to_xnnpack, load_executorch),
+    "executorch": Peer("ExecuTorch + XNNPACK", "xnnpack.pte", export_to_xnnpack, load_executorch),
     "onnxruntime": Peer("ONNX Runtime", "model.onnx", export_to_onnx, load_onnxruntime),
     "openvino": Peer("OpenVINO", "model.onnx", export_to_onnx, load_openvino),
 }

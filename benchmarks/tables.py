@@ -161,7 +161,7 @@ def architectures(plan: Plan) -> Iterator[str]:
         yield row(name, kind, f"{found.error:.0e}", found.partitions, *times)
 
 
-TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {
+FLOAT_TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {
     "latency": latency,
     "stock-runtime": stock_runtime,
     "stock-files": stock_files,

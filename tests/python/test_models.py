@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from benchmarks import commands
-from benchmarks.folder import TOLERANCE
 from benchmarks.models import MODELS
 from helpers import load_tensors, run, run_in_executorch, taper
 
@@ -28,4 +27,4 @@ def test_model_is_right_on_every_target_and_in_both_runtimes(name, tmp_path):
             errors[target, runtime.__name__] = folder.error_of([output.numpy() for output in runtime(program, inputs)])
     stock_file = commands.peer_file("executorch", folder)
     errors["ExecuTorch's file"] = folder.error_of([output.numpy() for output in run(stock_file, inputs)])
-    assert max(errors.values()) <= TOLERANCE, errors
+    assert max(errors.values()) <= folder.tolerance, errors

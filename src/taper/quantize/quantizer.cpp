@@ -48,7 +48,7 @@ class Quantizer {
       : method_(method),
         graph_(*method.graph),
         settings_(settings),
-        weights_(settings),
+        weights_(graph_, settings),
         kept_(nodes_named(settings.options.keep_float, graph_)),
         summary_{method.name, settings.options.quantize} {}
 
@@ -98,8 +98,8 @@ class Quantizer {
         exceptions["stays in float, because its weight or its bias is not a constant"].push_back(&node);
       } else {
         layers_.push_back(&node);
-        if (settings_.scheme == Scheme::int4 && !weights_.is_int4(Layer::of(node)->weight))
-          exceptions["has int8 weights, because --group-size does not divide its features"].push_back(&node);
+        if (const std::string_view reason = weights_.reason_for_int8(Layer::of(node)->weight); !reason.empty())
+          exceptions[fmt::format("has int8 weights, because {}", reason)].push_back(&node);
       }
     });
     for (const auto& [what, nodes] : exceptions)

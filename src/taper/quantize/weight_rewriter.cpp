@@ -12,12 +12,28 @@ namespace taper::quantize {
 using ir::Value;
 using ops::constant;
 
+WeightRewriter::WeightRewriter(const ir::Graph& graph, const Settings& settings) : settings_(settings) {
+  std::set<const void*> tables;
+  for (const ir::Node& node : graph) {
+    if (!takes(node)) continue;
+    const void* elements = Layer::of(node)->weight.constant()->data();
+    if (node.is(ops::embedding)) {
+      tables.insert(elements);
+    } else if (tables.contains(elements)) {
+      tied_.insert(elements);
+    }
+  }
+}
+
 bool WeightRewriter::takes(const ir::Node& node) const {
   return (node.is(ops::embedding) || (node.is(ops::linear) && !settings_.is_static())) && Layer::of(node);
 }
 
-bool WeightRewriter::is_int4(Value weight) const {
-  return settings_.scheme == Scheme::int4 && weight.dim(1).value() % settings_.options.group_size == 0;
+std::string_view WeightRewriter::reason_for_int8(Value weight) const {
+  if (settings_.scheme != Scheme::int4) return {};
+  // A language model's tied table gives the logits, where nothing averages its error away.
+  if (tied_.contains(weight.constant()->data())) return "its table is tied to an output layer";
+  return weight.dim(1).value() % settings_.options.group_size != 0 ? "--group-size does not divide its features" : "";
 }
 
 void WeightRewriter::rewrite(const ir::Node& node, Rebuilder& rebuilder) {

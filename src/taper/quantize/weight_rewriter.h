@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "taper/quantize/rebuilder.h"
@@ -13,17 +14,20 @@ namespace taper::quantize {
 /// int4. It rounds each weight once, however many layers and graphs use it.
 class WeightRewriter {
  public:
-  explicit WeightRewriter(const Settings& settings) : settings_(settings) {}
+  WeightRewriter(const ir::Graph& graph, const Settings& settings);
 
   bool takes(const ir::Node& node) const;
-  /// False in int4 for a weight whose rows are not whole groups. That becomes int8.
-  bool is_int4(ir::Value weight) const;
+  /// Why --quantize int4 gives this weight 8 bits; empty if it does not.
+  std::string_view reason_for_int8(ir::Value weight) const;
   void rewrite(const ir::Node& node, Rebuilder& rebuilder);
 
  private:
+  bool is_int4(ir::Value weight) const { return settings_.scheme == Scheme::int4 && reason_for_int8(weight).empty(); }
   const GroupedWeight& rounded_weight(ir::Value weight);
 
   const Settings& settings_;
+  /// The elements of the tables that a linear layer reads too.
+  std::set<const void*> tied_;
   /// By the float elements' address and shape, since tied weights are different values.
   std::map<std::tuple<const void*, int64_t, int64_t>, GroupedWeight> weights_;
 };

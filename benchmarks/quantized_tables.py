@@ -1,0 +1,91 @@
+"""The measurements of quantized models."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks import commands, pt2e
+from benchmarks.commands import PEER_PROGRAM, TAPER, output_of, time_in_peer, time_in_taper
+from benchmarks.folder import ModelFolder
+from benchmarks.tables import Plan, Timer, compile_cost, heading, race, row
+
+PT2E_PROGRAM = (sys.executable, "-m", "benchmarks.pt2e")
+ACCURACY_PROGRAM = (sys.executable, "-m", "benchmarks.accuracy")
+CONVOLUTIONAL = ("mobilenet_v2", "resnet18", "resnet50")
+
+
+def only(plan: Plan, models: Sequence[str]) -> Plan:
+    return replace(plan, models=[name for name in models if name in plan.models])
+
+
+def json_of(*words: object) -> Any:
+    return json.loads(output_of(*words).splitlines()[-1])
+
+
+@cache
+def with_int8_files(folder: ModelFolder) -> ModelFolder:
+    """The folder, where a result is right if its error is at most 1.5 times that of ExecuTorch's int8 file."""
+    program = folder.path / pt2e.PROGRAM
+    if not program.exists():
+        commands.progress(f"quantizing {folder.name} for ExecuTorch")
+        output_of(*PT2E_PROGRAM, folder.path, folder.path)
+    return replace(folder, tolerance=1.5 * json_of(*PEER_PROGRAM, "time", "executorch", program, folder.path, 1)["error"])
+
+
+def int8_latency(plan: Plan) -> Iterator[str]:
+    def taper(archive: str, flags: Sequence[str], folder: ModelFolder) -> Timer:
+        judged, file = with_int8_files(folder), plan.scratch / Path(archive).with_suffix(".pte")
+        output_of(TAPER, "compile", folder.path / archive, "-o", file, *flags)
+        return partial(time_in_taper, file, judged)
+
+    def stock(folder: ModelFolder) -> Timer:
+        return partial(time_in_peer, "executorch", folder.path / pt2e.PROGRAM, with_int8_files(folder))
+
+    entrants: dict[str, Callable[[ModelFolder], Timer]] = {
+        "Taper, PT2E's archive": partial(taper, pt2e.ARCHIVE, ()),
+        "Taper, `--quantize int8`": partial(taper, "model.pt2", ("--quantize", "int8")),
+        "ExecuTorch + XNNPACK": stock,
+    }
+    return race(only(plan, CONVOLUTIONAL), "int8 latency", entrants)
+
+
+def quantize_time(plan: Plan) -> Iterator[str]:
+    explanation = (
+        f"Seconds from the float archive to the int8 file, with one sample: Taper's best of {plan.rounds}, and one run "
+        "of ExecuTorch's quantizer and lowering to XNNPACK. In brackets is how many times faster Taper is."
+    )
+    yield heading("Quantize and compile", explanation, "Model", "Taper, `--no-verify`", "Taper", "ExecuTorch")
+    for folder in only(plan, CONVOLUTIONAL).folders():
+        own = [compile_cost(plan, folder, "--quantize", "int8", *flags).seconds for flags in (["--no-verify"], [])]
+        stock = commands.cost_of(*PT2E_PROGRAM, folder.path, plan.scratch).seconds
+        yield row(folder.name, *(f"{seconds:.2f} ({stock / seconds:.0f})" for seconds in own), f"{stock:.1f}")
+
+
+def quantized_error(plan: Plan) -> Iterator[str]:
+    explanation = "Relative L2 distance from eager PyTorch in float, on other inputs than those that calibrated."
+    for inputs, models in (("noise", CONVOLUTIONAL), ("photographs", CONVOLUTIONAL[1:]), ("sentences", ["minilm"])):
+        for index, folder in enumerate(only(plan, models).folders()):
+            errors = json_of(*ACCURACY_PROGRAM, "error", folder.path, inputs)
+            if index == 0:
+                yield heading(f"Quantization error on {inputs}", explanation, "Model", *errors)
+            yield row(folder.name, *(f"{error:.3g}" for error in errors.values()))
+
+
+def perplexity(plan: Plan) -> Iterator[str]:
+    for folder in only(plan, ["smollm2_prefill"]).folders():
+        explanation = "The file's size, and the perplexity on passages of 64 tokens from the Book of Ruth."
+        yield heading("SmolLM2-135M", explanation, "Scheme", "MB", "Perplexity")
+        for scheme, (size, value) in json_of(*ACCURACY_PROGRAM, "perplexity", folder.path).items():
+            yield row(scheme, f"{size / 1e6:.0f}", f"{value:.2f}")
+
+
+QUANTIZED_TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {
+    "int8-latency": int8_latency,
+    "quantize-time": quantize_time,
+    "quantized-error": quantized_error,
+    "perplexity": perplexity,
+}
