@@ -82,7 +82,9 @@ def errors(folder: ModelFolder, kind: str, scratch: Path) -> dict[str, float]:
         calls["ExecuTorch dynamic"] = partial(in_pytorch, pt2e.quantized(folder.archive, calibration[:1], dynamic=True))
         calls |= {scheme: taper(scheme) for scheme in ("dynamic-int8", "int4")}
     expected = results(partial(in_pytorch, torch.export.load(folder.archive).module()))
-    return {name: float(np.linalg.norm(results(call) - expected) / np.linalg.norm(expected)) for name, call in calls.items()}
+    return {
+        name: float(np.linalg.norm(results(call) - expected) / np.linalg.norm(expected)) for name, call in calls.items()
+    }
 
 
 def perplexities(folder: ModelFolder, scratch: Path) -> dict[str, tuple[int, float]]:

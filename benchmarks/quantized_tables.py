@@ -33,7 +33,9 @@ def with_int8_files(folder: ModelFolder) -> ModelFolder:
     if not program.exists():
         commands.progress(f"quantizing {folder.name} for ExecuTorch")
         output_of(*PT2E_PROGRAM, folder.path, folder.path)
-    return replace(folder, tolerance=1.5 * json_of(*PEER_PROGRAM, "time", "executorch", program, folder.path, 1)["error"])
+    return replace(
+        folder, tolerance=1.5 * json_of(*PEER_PROGRAM, "time", "executorch", program, folder.path, 1)["error"]
+    )
 
 
 def int8_latency(plan: Plan) -> Iterator[str]:

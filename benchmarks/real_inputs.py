@@ -11,7 +11,13 @@ from benchmarks.commands import output_of
 from benchmarks.folder import Arrays
 
 PHOTOGRAPHS = {
-    ("scikit-image", "skimage/data"): ("astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg"),
+    ("scikit-image", "skimage/data"): (
+        "astronaut.png",
+        "chelsea.png",
+        "coffee.png",
+        "motorcycle_left.png",
+        "rocket.jpg",
+    ),
     ("scikit-learn", "sklearn/datasets/images"): ("china.jpg", "flower.jpg"),
 }
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -41,13 +41,6 @@ class Signal(nn.Sequential):
         super().__init__(nn.Conv1d(4, 8, 3, padding=1), nn.ReLU(), nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, 16))
 
 
-class Upsampler(nn.Sequential):
-    shape = (1, 4, 6, 6)
-
-    def __init__(self):
-        super().__init__(nn.ConvTranspose2d(4, 8, 4, 2), nn.ReLU(), nn.ConvTranspose2d(8, 6, 2, 2, groups=2))
-
-
 class Language(nn.Module):
     def __init__(self):
         super().__init__()
@@ -85,8 +78,7 @@ def with_pt2e(module, samples, **settings):
         observed(sample)
     converted = convert_pt2e(observed)
     allow_exported_model_train_eval(converted)
-    converted.eval()
-    return converted
+    return nn.Sequential(converted).eval()
 
 
 @pytest.mark.parametrize(
@@ -144,7 +136,7 @@ def test_each_quantization_operator(tmp_path, function):
         check(tmp_path, function, [torch.randn(4, 8)], target=target, runtimes=runtimes_of(target))
 
 
-@pytest.mark.parametrize("kind", [Vision, Signal, Upsampler])
+@pytest.mark.parametrize("kind", [Vision, Signal])
 def test_calibrated_schemes_on_fresh_inputs(tmp_path, kind):
     module, samples, fresh = kind(), [torch.randn(kind.shape) for _ in range(8)], [torch.randn(kind.shape)]
     model, folder = export(tmp_path, module, samples[:1]), save_samples(tmp_path / "samples", samples)
@@ -157,6 +149,18 @@ def test_calibrated_schemes_on_fresh_inputs(tmp_path, kind):
             assert snr_db(program.run(fresh, runtime=runtime), expected) > peer - 1.5, (target, runtime)
     program = model.compile("--quantize", "int16x8", "--calibration", folder)
     assert snr_db(program.run(fresh), expected) > peer + 3
+
+
+def test_transposed_convolutions(tmp_path):
+    """ExecuTorch's quantizer is no yardstick here, since it does not round these results."""
+    module = nn.Sequential(nn.ConvTranspose2d(4, 8, 4, 2), nn.ReLU(), nn.ConvTranspose2d(8, 6, 2, 2, groups=2))
+    model = export(tmp_path, module, [torch.randn(1, 4, 6, 6)])
+    for target in TARGETS:
+        program = model.compile("--quantize", "int8", target=target)
+        assert program.report["quantization"][0]["quantized_layers"] == 2
+        for runtime in runtimes_of(target):
+            # Rounding normal values to 8 bits gives about 41 dB.
+            assert snr_db(program.run(runtime=runtime), model.eager()) > 38, (target, runtime)
 
 
 @pytest.mark.parametrize(("scheme", "least_db", "share"), [("dynamic-int8", 38, 0.31), ("int4", 18, 0.25)])

@@ -22,7 +22,7 @@ Options from_file(std::string_view config) { return resolved({}, config).options
 TEST(Options, EachIsTheSameByEitherFlagAndByKey) {
   for (const Option& option : table()) {
     const bool is_text = option.holds<std::string>() || option.holds<List>();
-    const std::string value = is_text ? "x" : option.holds<bool>() ? "true" : "7";
+    const std::string value = is_text ? "x" : option.holds<bool>() ? "true" : "70";
     const std::string name(option.name);
     const Options by_flag =
         resolve(parse_command_line(List{option.flag() + "=" + value}, {option.group}), every_group, "").options;
