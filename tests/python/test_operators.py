@@ -15,35 +15,35 @@ from helpers import BOTH_RUNTIMES, ROOT, assert_matches, check, export, taper
 STORAGE_PARAMETERS = {"layout", "device", "pin_memory", "memory_format", "non_blocking"}
 
 
-def check_group(folder, group, targets, **export_options):
+def check_on_cpu(folder, group, **export_options):
     model = export(folder, group, group.inputs, **export_options)
-    for target in targets:
-        assert_group_matches(model.compile(target=target).run(), group.expected())
+    assert_group_matches(model.compile().run(), group.expected())
+    return model
 
 
 @pytest.mark.parametrize("name", GROUPS)
 def test_as_exported(tmp_path, name):
-    # A size that only the data bounds cannot be planned for stock ExecuTorch.
-    check_group(tmp_path, Group(GROUPS[name]), ["cpu"] if name == "data_dependent" else ["cpu", "portable"])
-
-
-@pytest.mark.parametrize("name", [name for name in GROUPS if name != "data_dependent"])
-def test_in_stock_executorch(tmp_path, name):
     group = Group(GROUPS[name])
-    program = export(tmp_path, group, group.inputs).compile(target="portable")
-    assert_group_matches(program.run(runtime="executorch"), group.expected())
+    model = check_on_cpu(tmp_path, group)
+    if name == "data_dependent":
+        return  # A size that only the data bounds cannot be planned for stock ExecuTorch.
+    program = model.compile(target="portable")
+    for runtime in BOTH_RUNTIMES:
+        assert_group_matches(program.run(runtime=runtime), group.expected())
 
 
 # Decomposed linear systems carry effect tokens, which import refuses.
 @pytest.mark.parametrize("name", [name for name in GROUPS if name != "linear_systems"])
 def test_after_run_decompositions(tmp_path, name):
-    check_group(tmp_path, Group(GROUPS[name]), ["cpu"], decompose=True)
+    check_on_cpu(tmp_path, Group(GROUPS[name]), decompose=True)
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [torch.float16, pytest.param(torch.bfloat16, marks=pytest.mark.full), torch.float64], ids=str
+)
 @pytest.mark.parametrize("name", ["elementwise", "reductions", "movement", "products", "norms"])
 def test_other_float_types(tmp_path, name, dtype):
-    check_group(tmp_path, Group(GROUPS[name], dtype), ["cpu"])
+    check_on_cpu(tmp_path, Group(GROUPS[name], dtype))
 
 
 DYNAMIC = [

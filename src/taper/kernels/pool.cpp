@@ -66,8 +66,8 @@ void for_each_window(const View& input, const Window& window, Covering cover, Vi
   }
 }
 
-Result<Window> pooling_window(const View& input, const Shape& kernel, const Shape& stride,
-                              const Shape& padding, const Shape& dilation, bool ceil_mode) {
+Result<Window> pooling_window(const View& input, const Shape& kernel, const Shape& stride, const Shape& padding,
+                              const Shape& dilation, bool ceil_mode) {
   TAPER_ASSIGN(Window window,
                Window::over(input.shape, 2, kernel, stride.rank() == 0 ? kernel : stride, padding, dilation));
   TAPER_TRY(window.fit(ceil_mode));
@@ -114,13 +114,12 @@ Status pool_means(const View& input, const Result<Window>& window, Covering cove
 
 Status max_pool(const View& self, const Shape& kernel, const Shape& stride, const Shape& padding, const Shape& dilation,
                 bool ceil_mode, Output out) {
-  return pool_peaks(self, pooling_window(self, kernel, stride, padding, dilation, ceil_mode),  out, nullptr);
+  return pool_peaks(self, pooling_window(self, kernel, stride, padding, dilation, ceil_mode), out, nullptr);
 }
 
 Status max_pool_with_indices(const View& self, const Shape& kernel, const Shape& stride, const Shape& padding,
                              const Shape& dilation, bool ceil_mode, Output out, Output indices) {
-  return pool_peaks(self, pooling_window(self, kernel, stride, padding, dilation, ceil_mode),  out,
-                    &indices);
+  return pool_peaks(self, pooling_window(self, kernel, stride, padding, dilation, ceil_mode), out, &indices);
 }
 
 Status avg_pool(const View& self, const Shape& kernel, const Shape& stride, const Shape& padding, bool ceil_mode,

@@ -21,7 +21,9 @@ struct Layer {
 
   /// The new value of one unit of one sample.
   double unit(const View& gates, const View& hidden, int64_t sample, int64_t index) const {
-    const auto of = [&](const View& all, int gate) { return load(all, sample * all.strides[0] + gate * units + index); };
+    const auto of = [&](const View& all, int gate) {
+      return load(all, sample * all.strides[0] + gate * units + index);
+    };
     const auto both = [&](int gate) { return of(gates, gate) + of(fed_back, gate); };
     if (kind == "tanh") return std::tanh(both(0));
     if (kind == "relu") return maximum(both(0), 0.0);
@@ -44,12 +46,18 @@ struct Layer {
   }
 };
 
-Status run_layer(std::string_view kind, const View& gates, const View& weight, const Tensor* bias, const View& initial, const Tensor* cell, const Tensor* projection, bool reverse, Output out, Output last_cell, Scratch scratch) {
+Status run_layer(std::string_view kind, const View& gates, const View& weight, const Tensor* bias, const View& initial,
+                 const Tensor* cell, const Tensor* projection, bool reverse, Output out, Output last_cell,
+                 Scratch scratch) {
   const int64_t count = kind == "lstm" ? 4 : kind == "gru" ? 3 : kind == "tanh" || kind == "relu" ? 1 : 0;
-  TAPER_EXPECT(count > 0 && (cell != nullptr) == (count == 4) && (cell != nullptr || projection == nullptr), "the tensors do not make a cell of the kind '", kind, "'");
-  TAPER_EXPECT(gates.rank() == 3 && initial.rank() == 2 && initial.shape[0] == gates.shape[1], "gates of shape ", gates.shape, " do not go with a state of shape ", initial.shape);
+  TAPER_EXPECT(count > 0 && (cell != nullptr) == (count == 4) && (cell != nullptr || projection == nullptr),
+               "the tensors do not make a cell of the kind '", kind, "'");
+  TAPER_EXPECT(gates.rank() == 3 && initial.rank() == 2 && initial.shape[0] == gates.shape[1], "gates of shape ",
+               gates.shape, " do not go with a state of shape ", initial.shape);
   const int64_t batch = gates.shape[1], units = gates.shape[2] / count, width = initial.shape[1];
-  TAPER_EXPECT(weight.shape == Shape({gates.shape[2], width}) && (cell == nullptr || cell->shape() == Shape({batch, units})) && (projection == nullptr ? width == units : projection->shape() == Shape({width, units})),
+  TAPER_EXPECT(weight.shape == Shape({gates.shape[2], width}) &&
+                   (cell == nullptr || cell->shape() == Shape({batch, units})) &&
+                   (projection == nullptr ? width == units : projection->shape() == Shape({width, units})),
                "the weights or the cell do not go with gates of shape ", gates.shape);
   TAPER_ASSIGN(const View states, out.resize({gates.shape[0], batch, width}));
   TAPER_TRY(last_cell.assign(cell != nullptr ? View(*cell) : zeros({0})));
@@ -58,7 +66,14 @@ Status run_layer(std::string_view kind, const View& gates, const View& weight, c
   const Shape wide{batch, gates.shape[2]};
   TAPER_ASSIGN(const View biases, (bias != nullptr ? View(*bias) : zeros({})).broadcast(wide));
   TAPER_ASSIGN(double* room, scratch.take<double>(2 * wide.numel()));
-  const Layer layer{kind, weight, biases, projection, units, last_cell.tensor(), {gates.dtype, wide, room}, {gates.dtype, {batch, units}, room + wide.numel()}};
+  const Layer layer{kind,
+                    weight,
+                    biases,
+                    projection,
+                    units,
+                    last_cell.tensor(),
+                    {gates.dtype, wide, room},
+                    {gates.dtype, {batch, units}, room + wide.numel()}};
   View hidden = initial;
   for (int64_t done = 0; done < gates.shape[0]; ++done) {
     const int64_t time = reverse ? gates.shape[0] - 1 - done : done;
