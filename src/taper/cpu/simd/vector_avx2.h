@@ -43,7 +43,7 @@ inline void store_bytes(uint8_t* target, Ints x, int count) {
 }
 
 inline Ints settled(Ints x) {
-  asm volatile("" : "+x"(x));
+  asm volatile("" : : "x"(x));
   return x;
 }
 

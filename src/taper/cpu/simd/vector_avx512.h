@@ -42,7 +42,7 @@ inline void store_bytes(uint8_t* target, Ints x, int count) {
 
 inline Ints settled(Ints x) {
 #ifndef TAPER_EMULATED_INTRINSICS
-  asm volatile("" : "+v"(x));
+  asm volatile("" : : "v"(x));
 #endif
   return x;
 }

@@ -44,7 +44,7 @@ inline void store_bytes(uint8_t* target, Ints x, int count) {
   for (int i = 0; i < count; ++i) target[i] = static_cast<uint8_t>(x[i]);
 }
 
-/// `x`, out of the optimiser's sight. It would otherwise regroup integer sums until they no longer fit the registers.
+/// Makes `x` exist as it is. The optimiser would otherwise regroup integer sums until they no longer fit the registers.
 inline Ints settled(Ints x) { return x; }
 
 /// Two unsigned bytes for each lane, as 16 bits each.
