@@ -70,6 +70,7 @@ def test_other_weights_get_a_warning_and_their_node_is_named(tmp_path, model):
     result, errors = compare(tmp_path, model.path, with_other_weights(tmp_path, model).path, "--blame", status=3)
     assert "other weights" in errors and "2.weight" in errors
     assert result["first_divergence"] == "conv2d_1"
+    assert [row["node"] for row in result["rows"] if row["diverges"]] == ["conv2d_1"]
     last = result["rows"][-1]
     assert last["snr_db"] < 40 and last["own"]["snr_db"] > 100
     assert result["blame"]["pass"] is None
@@ -153,7 +154,9 @@ def test_amplified_rounding_is_not_a_fault(tmp_path, function):
 
 def test_profile_sees_inside_delegates(tmp_path, model):
     program = model.compile("--skip-delegate-node-ids", "relu_1")
-    result = json.loads(taper("profile", program.path, "--json", "--repeat", 3, "--trace", tmp_path / "trace.json").stdout)
+    result = json.loads(
+        taper("profile", program.path, "--json", "--repeat", 3, "--trace", tmp_path / "trace.json").stdout
+    )
     rows = {row["node"]: row for row in result["rows"] if row["flops"] or not row["backend"]}
     assert rows["conv2d"]["flops"] == 2 * 8 * 27 * 36 and rows["conv2d"]["nodes"] == ["conv2d", "relu"]
     assert rows["relu_1"]["kernel"] == "aten::relu.out" and rows["relu_1"]["module"] == "3"
@@ -234,7 +237,8 @@ def test_the_page_searches_sorts_and_keeps_names_as_text(tmp_path):
     taper("compare", model.path, program.path, "--html", tmp_path / "page.html")
     script = """
       const names = () => [...$("window").children].map(row => row.firstChild.textContent);
-      const result = {injected: !!$("injected"), fallbacks: $("fallbacks").textContent, verdict: $("verdict").textContent};
+      const result = {injected: !!$("injected"), fallbacks: $("fallbacks").textContent};
+      result.verdict = $("verdict").textContent;
       $("heading").children[1].click(); result.sorted = names();
       $("search").value = "last"; $("search").oninput(); result.found = names();
       $("window").firstChild.click(); result.details = $("details").textContent;
@@ -251,7 +255,9 @@ def test_the_page_draws_only_the_rows_in_view(tmp_path, model):
     page = tmp_path / "page.html"
     taper("profile", model.compile().path, "--repeat", 1, "--html", page)
     before, data, after = re.split(r'(?<=json">)(.*?)(?=</script>)', page.read_text(), maxsplit=1)
-    nodes = [{"name": f"n{i}", "op": "op", "module": "", "reads": [i - 1] * (i > 0), "partition": 0} for i in range(5000)]
+    nodes = [
+        {"name": f"n{i}", "op": "op", "module": "", "reads": [i - 1] * (i > 0), "partition": 0} for i in range(5000)
+    ]
     page.write_text(before + json.dumps(json.loads(data) | {"nodes": nodes}) + after)
     script = """
       $("scroller").scrollTop = 4000 * ROW; drawRows();

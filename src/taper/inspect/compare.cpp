@@ -51,13 +51,30 @@ std::vector<std::vector<uint32_t>> survey(Subject& subject, const Calls& calls) 
 
 std::pair<uint32_t, uint32_t> place_of(const auto& entry) { return {entry.source.index, entry.output}; }
 
-/// Adds the rows that only `finer` has. One may take over the blame for the fused row that it is part of.
+using Places = std::set<std::pair<uint32_t, uint32_t>>;
+
+/// A fused row hands its blame to the part of it that diverges by itself.
+void narrow_down(Row& fused, const Comparison& finer, const Places& shown) {
+  const auto is_guilty_part = [&](const Row& row) {
+    return row.diverges && !shown.contains(place_of(row)) &&
+           std::count(fused.fused.begin(), fused.fused.end(), row.source.name) > 0;
+  };
+  const auto same = std::find_if(finer.rows.begin(), finer.rows.end(),
+                                 [&](const Row& row) { return place_of(row) == place_of(fused); });
+  if (same == finer.rows.end() || std::none_of(finer.rows.begin(), finer.rows.end(), is_guilty_part)) return;
+  fused.own = same->own;
+  fused.diverges = same->diverges;
+}
+
+/// Adds the rows that only `finer` has. They diverge only where the shipped program does.
 void merge(Comparison& shipped, const Comparison& finer) {
-  std::set<std::pair<uint32_t, uint32_t>> places;
+  Places places;
+  for (const Row& row : shipped.rows) places.insert(place_of(row));
   std::set<std::string> suspects;
-  for (const Row& row : shipped.rows) {
-    places.insert(place_of(row));
-    if (row.diverges) suspects.insert(row.fused.begin(), row.fused.end());
+  for (Row& row : shipped.rows) {
+    if (!row.diverges) continue;
+    suspects.insert(row.fused.begin(), row.fused.end());
+    narrow_down(row, finer, places);
   }
   for (Row row : finer.rows) {
     if (!places.insert(place_of(row)).second) continue;

@@ -11,8 +11,9 @@
 namespace taper::inspect {
 namespace {
 
-/// A user should hear of outputs that are further off than this, even with no fault behind it.
-constexpr double worth_a_note = 1e-3;
+/// A user should hear of outputs that are further off than these, even with no fault behind it.
+constexpr double notable_rounding = 1e-3;
+constexpr double notable_noise = 0.3;
 
 Tensors all_of(const session::Results& results) {
   Tensors tensors = results.outputs;
@@ -50,11 +51,11 @@ class Verifier {
     for (const Tensors& inputs : at_other_sizes(source_, samples)) check({inputs}, false);
     if (calls_ == 0) return result_;
     result_.summary = fmt::format("{} against the source, {}", counted(calls_, "call"), outcome());
-    if (needed_a_look_ && worst_ > worth_a_note && !is_quantized(compiled_.debug) && !is_random_) {
-      result_.notes.push_back(
-          fmt::format("the outputs differ from the source's ({}), but no operator is at fault: the "
-                      "model amplifies rounding. `taper compare` shows where",
-                      outcome()));
+    const bool quantized = is_quantized(compiled_.debug);
+    if (needed_a_look_ && !is_random_ && worst_ > (quantized ? notable_noise : notable_rounding)) {
+      result_.notes.push_back(fmt::format(
+          "the outputs differ from the source's ({}), but no operator is at fault: {}. `taper compare` shows where",
+          outcome(), quantized ? "it is the noise of quantization" : "the model amplifies rounding"));
     }
     return result_;
   }

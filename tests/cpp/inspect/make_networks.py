@@ -1,4 +1,7 @@
-"""Writes the two archives that the tests plant faults in: $(tools/environment test) -m tests.cpp.inspect.make_networks"""
+"""Writes the two archives that the tests plant faults in.
+
+$(tools/environment test) -m tests.cpp.inspect.make_networks
+"""
 
 from pathlib import Path
 
@@ -15,10 +18,14 @@ class ConvNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
-        self.expand = nn.Sequential(nn.Conv2d(8, 16, 1), nn.ReLU6(), nn.Conv2d(16, 16, 3, 1, 1, groups=16), nn.Hardswish())
+        self.expand = nn.Sequential(
+            nn.Conv2d(8, 16, 1), nn.ReLU6(), nn.Conv2d(16, 16, 3, 1, 1, groups=16), nn.Hardswish()
+        )
         self.excite = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Conv2d(16, 16, 1), nn.Sigmoid())
         self.project = nn.Conv2d(16, 8, 1)
-        self.head = nn.Sequential(nn.ZeroPad2d((0, 1, 0, 1)), nn.Conv2d(8, 8, 3), nn.LeakyReLU(0.1), nn.AvgPool2d(3, 2, 1))
+        self.head = nn.Sequential(
+            nn.ZeroPad2d((0, 1, 0, 1)), nn.Conv2d(8, 8, 3), nn.LeakyReLU(0.1), nn.AvgPool2d(3, 2, 1)
+        )
         self.classifier = nn.Linear(8, 10)
 
     def forward(self, image: Tensor) -> Tensor:
