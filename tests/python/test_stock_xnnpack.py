@@ -26,18 +26,20 @@ class Images(nn.Module):
     def __init__(self):
         super().__init__()
         self.stem = nn.Sequential(nn.Conv2d(3, 4, (3, 2), padding=(1, 2)), nn.BatchNorm2d(4), nn.ReLU6())
-        self.branches = nn.ModuleList([
-            nn.Sequential(nn.Conv2d(4, 8, 3, groups=4, stride=2), nn.SiLU()),
-            nn.Conv2d(4, 6, 2, groups=2, dilation=2, bias=False),
-            nn.ConvTranspose2d(4, 2, 3, stride=2, padding=1),
-            nn.ConvTranspose2d(4, 6, 2, groups=2),
-            nn.MaxPool2d(3, 2, 1, ceil_mode=True),
-            nn.AvgPool2d(3, 2, 1, count_include_pad=False),
-            nn.Upsample((9, 5), mode="bilinear"),
-            nn.Upsample((9, 5), mode="bilinear", align_corners=True),
-            nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 3)),
-            nn.PReLU(4),
-        ])
+        self.branches = nn.ModuleList(
+            [
+                nn.Sequential(nn.Conv2d(4, 8, 3, groups=4, stride=2), nn.SiLU()),
+                nn.Conv2d(4, 6, 2, groups=2, dilation=2, bias=False),
+                nn.ConvTranspose2d(4, 2, 3, stride=2, padding=1),
+                nn.ConvTranspose2d(4, 6, 2, groups=2),
+                nn.MaxPool2d(3, 2, 1, ceil_mode=True),
+                nn.AvgPool2d(3, 2, 1, count_include_pad=False),
+                nn.Upsample((9, 5), mode="bilinear"),
+                nn.Upsample((9, 5), mode="bilinear", align_corners=True),
+                nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 3)),
+                nn.PReLU(4),
+            ]
+        )
 
     def forward(self, x):
         y = self.stem(x)
@@ -46,7 +48,9 @@ class Images(nn.Module):
 
 
 def arithmetic(x, y):
-    unary = [getattr(torch, name)(x) for name in ("abs", "neg", "floor", "ceil", "exp", "sin", "cos", "tanh", "sigmoid")]
+    unary = [
+        getattr(torch, name)(x) for name in ("abs", "neg", "floor", "ceil", "exp", "sin", "cos", "tanh", "sigmoid")
+    ]
     activations = functional.hardswish(x), functional.leaky_relu(x, 0.3), functional.gelu(x)
     of_positives = y.sqrt(), y.rsqrt(), y.log(), y**2
     binary = x + y, x - y, x * y, x / y, x.minimum(y), x.maximum(y), torch.bmm(x, x.transpose(1, 2)).softmax(-1)

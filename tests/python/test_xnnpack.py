@@ -54,7 +54,11 @@ def test_filters_with_the_same_bytes_and_other_shapes(tmp_path):
     weight = torch.randn(64)
 
     def model(x, y):
-        return functional.linear(x, weight.view(4, 16)), functional.linear(y, weight.view(16, 4)), x.repeat(1, 4) * weight
+        return (
+            functional.linear(x, weight.view(4, 16)),
+            functional.linear(y, weight.view(16, 4)),
+            x.repeat(1, 4) * weight,
+        )
 
     check_both(tmp_path, model, [torch.randn(3, 16), torch.randn(3, 4)])
 
@@ -88,6 +92,7 @@ def test_operators_on_permuted_tensors(tmp_path):
             torch.cat([y, y.relu(), y, bias.expand(2, 3, 4, 5), y, y * y, y], 2)[:, 1:, 2:-1],
             functional.pad(y, (1, 2, 0, 3), value=1.5).flatten(2),
             y.reshape(6, 20),
+            y[:, ::2, 1::2, 1:4:3],
             y[:, :1].expand(3, 2, 3, 4, 5),
             y @ y.transpose(2, 3),
             functional.linear(y, x[0, :, :, 0], x[0, :, 0, 0]),
@@ -107,10 +112,28 @@ def test_outputs_that_share_their_elements(tmp_path):
 
 
 SPECIAL_NUMBERS = [math.nan, math.inf, -math.inf, 0, -0.0, 1e-30, -1e-30, 0.5, -2, 30, -30, 200, -200, 1e5, -1e5]
-FUNCTIONS = (
-    "abs neg floor ceil sqrt rsqrt reciprocal exp log sin cos tanh sigmoid relu relu6 hardswish hardsigmoid silu "
-    "leaky_relu elu"
-).split()
+FUNCTIONS = [
+    "abs",
+    "neg",
+    "floor",
+    "ceil",
+    "sqrt",
+    "rsqrt",
+    "reciprocal",
+    "exp",
+    "log",
+    "sin",
+    "cos",
+    "tanh",
+    "sigmoid",
+    "relu",
+    "relu6",
+    "hardswish",
+    "hardsigmoid",
+    "silu",
+    "leaky_relu",
+    "elu",
+]
 
 
 def test_special_numbers(tmp_path):
@@ -123,7 +146,9 @@ def test_special_numbers(tmp_path):
     program = source.compile(target="xnnpack")
     for runtime in BOTH_RUNTIMES:
         for index, (found, expected) in enumerate(zip(program.run(runtime=runtime), source.eager(), strict=True)):
-            torch.testing.assert_close(found, expected, equal_nan=True, msg=lambda text, at=(runtime, index): f"{at} {text}")
+            torch.testing.assert_close(
+                found, expected, equal_nan=True, msg=lambda text, at=(runtime, index): f"{at} {text}"
+            )
 
 
 class Block(nn.Module):
@@ -179,10 +204,10 @@ def test_float16(tmp_path):
 
 def test_what_xnnpack_lacks_falls_back_with_the_reason(tmp_path):
     def model(x, kernel):
-        return x[..., ::2], x.double() + 1, functional.conv2d(x, kernel), functional.elu(x, -1), x[:, :0] * 2, x**4
+        return x.erf(), x.double() + 1, functional.conv2d(x, kernel), functional.elu(x, -1), x[:, :0] * 2, x**4
 
     found = reasons(check_both(tmp_path, model, [torch.randn(1, 2, 4, 4), torch.randn(3, 2, 2, 2)]))
-    for reason in ("steps of 1", "float64", "constant weights", "positive alpha", "only the powers"):
+    for reason in ("no such operator", "float64", "constant weights", "positive alpha", "only the powers"):
         assert reason in found
 
 

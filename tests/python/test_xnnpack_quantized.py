@@ -78,7 +78,12 @@ def test_an_archive_that_pytorch_quantized(tmp_path, make, settings):
 
 @pytest.mark.parametrize(
     ("make", "scheme", "share", "allowed"),
-    [(images, "int8", 0.4, 0.03), (rows, "int8", 0.3, 0.03), (rows, "dynamic-int8", 0.3, 0.02), (rows, "int4", 0.2, 0.15)],
+    [
+        (images, "int8", 0.4, 0.03),
+        (rows, "int8", 0.3, 0.03),
+        (rows, "dynamic-int8", 0.3, 0.02),
+        (rows, "int4", 0.2, 0.15),
+    ],
 )
 def test_quantized_by_taper(tmp_path, make, scheme, share, allowed):
     module, x = make()

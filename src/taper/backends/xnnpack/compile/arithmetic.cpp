@@ -137,7 +137,7 @@ Placed mean(To& to, const ops::Reduce& args) {
     return to.compute(pooled(to.arranged(x, order).id), to.result_shape(), order);
   }
   if (can_reshape) {
-    const auto size = [&](auto begin, auto end) { return ir::product(permuted(input.shape(), Order(begin, end))); };
+    const auto size = [&](auto begin, auto end) { return ir::product(permuted(to.shape_of(x), Order(begin, end))); };
     const ir::Dim outer = size(order.begin(), first), inner = size(last, order.end());
     const Id rows = to.reshaped(to.arranged(x, order).id, {outer, 1, size(first, last), inner});
     return {to.reshaped(to.add(pooled(rows), {outer, 1, 1, inner}), permuted(to.result_shape(), order)), order};

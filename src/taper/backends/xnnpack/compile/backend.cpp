@@ -4,9 +4,12 @@
 #include "taper/backends/xnnpack/compile/translation.h"
 #include "taper/backends/xnnpack/format/blob.h"
 #include "taper/support/content_key.h"
+#include "taper/support/error.h"
 
 namespace taper::backends {
 namespace {
+
+constexpr size_t max_arguments = 4096;
 
 class XnnpackLowering final : public partition::Lowering {
  public:
@@ -18,6 +21,9 @@ class XnnpackLowering final : public partition::Lowering {
     for (const ir::Value input : partition.inputs()) whole.stored(input);
     for (const ir::Node& node : partition) whole.translate(node);
     xnnpack::Graph graph = std::move(whole).finish(partition.outputs());
+    const size_t arguments = graph.inputs.size() + graph.outputs.size();
+    require(arguments <= max_arguments, "ExecuTorch takes up to {} inputs and outputs in one XNNPACK delegate, not {}",
+            max_arguments, arguments);
     xnnpack::fuse(graph);
 
     partition::DelegateBlob blob{.backend_id = std::string(xnnpack::backend_id)};

@@ -34,18 +34,44 @@ Placed expand(To& to, const ops::Reshape& args) {
   return to.combine(Op::multiply, x, {to.filled(repeats, 1), row_major(std::ssize(shape))});
 }
 
-Placed slice(To& to, const ops::Slice& args) {
-  const auto& [input, axis, start, end, step] = args;
-  require(step == 1, "XNNPACK slices only in steps of 1, not {}", step);
-  require(start.is_static() && (end.is_static() || end == input.dim(axis)),
-          "XNNPACK slices from a static index to another or to the end, not from {} to {}", start, end);
-  const Placed x = to.floats(input);
+Placed narrowed(To& to, const Placed& x, int64_t axis, const ir::Dim& start, const ir::Dim& length) {
+  const ir::Dims shape = ops::with_size(to.shape_of(x), axis, length);
+  if (shape == to.shape_of(x)) return x;
   // A size is cut down to what the input has, so its bound means "to the end".
   Sizes offsets(x.rank()), sizes;
   offsets[axis] = bound_of(start);
-  for (const ir::Dim& size : to.result_shape()) sizes.push_back(bound_of(size));
-  return to.compute({Op::slice, {x.id}, permuted(offsets, x.order), permuted(sizes, x.order)}, to.result_shape(),
-                    x.order);
+  for (const ir::Dim& size : shape) sizes.push_back(bound_of(size));
+  return to.compute({Op::slice, {x.id}, permuted(offsets, x.order), permuted(sizes, x.order)}, shape, x.order);
+}
+
+Placed padded(To& to, const Placed& x, const ir::Dims& before, const ir::Dims& after, double value) {
+  require(ir::is_static(before) && ir::is_static(after), "XNNPACK pads only by static amounts");
+  Node node{.op = Op::pad, .inputs = {x.id}, .parameter = static_cast<float>(value)};
+  ir::Dims shape = to.shape_of(x);
+  for (const int64_t axis : x.order) {
+    node.list.push_back(bound_of(before[axis]));
+    node.second_list.push_back(bound_of(after[axis]));
+    shape[axis] = before[axis] + shape[axis] + after[axis];
+  }
+  return shape == to.shape_of(x) ? x : to.compute(node, shape, x.order);
+}
+
+/// XNNPACK has no step, so the axis is cut into whole steps, of which the first elements are kept.
+Placed stepped(To& to, const Placed& x, int64_t axis, int64_t step) {
+  const ir::Dims shape = to.shape_of(x), none(x.rank(), 0);
+  const ir::Dim steps = ceil_div(shape[axis], step);
+  const Placed whole = padded(to, x, none, ops::with_size(none, axis, steps * step - shape[axis]), 0);
+  ir::Dims cut = ops::with_size(shape, axis, step);
+  cut.insert(cut.begin() + axis, steps);
+  return to.viewed(narrowed(to, to.viewed(whole, cut), axis + 1, 0, 1), ops::with_size(shape, axis, steps));
+}
+
+Placed slice(To& to, const ops::Slice& args) {
+  const auto& [input, axis, start, end, step] = args;
+  require(start.is_static() && (end.is_static() || (end == input.dim(axis) && step == 1)),
+          "XNNPACK slices between static indices, or in steps of 1 to the end, not {}:{}:{}", start, end, step);
+  const Placed x = narrowed(to, to.floats(input), axis, start, end - start);
+  return step == 1 ? x : stepped(to, x, axis, step);
 }
 
 Id concatenated(To& to, const std::vector<Id>& parts, uint32_t axis) {
@@ -78,14 +104,7 @@ Placed cat(To& to, const ops::Cat& args) {
 
 Placed pad(To& to, const ops::Pad& args) {
   const auto& [input, before, after, value] = args;
-  require(ir::is_static(before) && ir::is_static(after), "XNNPACK pads only by static amounts");
-  const Placed x = to.floats(input);
-  Node node{.op = Op::pad, .inputs = {x.id}, .parameter = static_cast<float>(value)};
-  for (const int64_t axis : x.order) {
-    node.list.push_back(bound_of(before[axis]));
-    node.second_list.push_back(bound_of(after[axis]));
-  }
-  return to.compute(node, to.result_shape(), x.order);
+  return padded(to, to.floats(input), before, after, value);
 }
 
 }  // namespace
