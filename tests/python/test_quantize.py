@@ -86,7 +86,7 @@ def with_pt2e(module, samples, **settings):
     [
         (Vision, {"is_per_channel": True}, False),
         (Vision, {}, True),
-        (Vision, {"is_per_channel": True, "is_qat": True}, False),
+        pytest.param(Vision, {"is_per_channel": True, "is_qat": True}, False, marks=pytest.mark.full),
         (Signal, {"is_per_channel": True}, True),
         (Signal, {"is_per_channel": True, "is_dynamic": True}, False),
     ],
