@@ -1,13 +1,18 @@
-"""The benchmark's ten models against eager PyTorch. Some download their weights on first use."""
+"""Whole models against eager PyTorch. Some download their weights on first use."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from benchmarks import commands
+from benchmarks.architectures import ARCHITECTURES
+from benchmarks.folder import TOLERANCE
 from benchmarks.models import MODELS
-from helpers import load_tensors, run, run_in_executorch, taper
+from benchmarks.sweep import try_architecture
+from helpers import ROOT, load_tensors, run, run_in_executorch, taper
 
 pytestmark = pytest.mark.full
 
@@ -28,3 +33,13 @@ def test_model_is_right_on_every_target_and_in_both_runtimes(name, tmp_path):
     stock_file = commands.peer_file("executorch", folder)
     errors["ExecuTorch's file"] = folder.error_of([output.numpy() for output in run(stock_file, inputs)])
     assert max(errors.values()) <= folder.tolerance, errors
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_architecture_is_right(name, tmp_path):
+    assert try_architecture(name, Path(os.environ.get("TAPER_MODELS", tmp_path)) / "architectures").error <= TOLERANCE
+
+
+def test_the_decoding_example_gives_pytorchs_tokens(tmp_path):
+    script = ROOT / "examples/smollm2/decode.py"
+    assert "These are PyTorch's tokens" in subprocess.check_output([sys.executable, script, tmp_path], text=True)

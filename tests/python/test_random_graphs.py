@@ -1,6 +1,5 @@
 import pytest
 import torch
-
 from random_graphs.compare import Setup, failures
 from random_graphs.generator import generate
 from random_graphs.graph import Graph
@@ -9,7 +8,8 @@ from random_graphs.graph import Graph
 @pytest.mark.parametrize(
     ("seeds", "setup"),
     [
-        *((range(first, first + 25), Setup()) for first in range(0, 150, 25)),
+        (range(25), Setup()),
+        *((range(first, first + 50), Setup(record=True)) for first in range(200, 500, 50)),
         (range(150, 175), Setup(decompose=True)),
         (range(175, 185), Setup((("cpu", "taper"),), dynamic=True)),
     ],

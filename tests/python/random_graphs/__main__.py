@@ -6,13 +6,12 @@ import sys
 import warnings
 
 import torch
-from torch._export.serde import serialize
 
 from helpers import TARGETS
 from random_graphs.compare import RUNS, Setup, failures
 from random_graphs.generator import generate
 
-BATCH = 25
+BATCH = 50
 
 
 def main():
@@ -20,14 +19,15 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--targets", nargs="+", default=TARGETS)
-    parser.add_argument("--decompose", action="store_true", help="save the archives after run_decompositions()")
-    parser.add_argument("--dynamic", action="store_true", help="make every size dynamic; needs --targets cpu")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--record", action="store_true", help="use a quick stand-in for torch.export")
+    form.add_argument("--decompose", action="store_true", help="save the archives after run_decompositions()")
+    form.add_argument("--dynamic", action="store_true", help="make every size dynamic; needs --targets cpu")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     gc.set_threshold(200_000)  # Tracing makes objects so fast that collecting them would take much of the time.
-    serialize.canonicalize = lambda *_: None  # Saving runs this as a test of itself, for a third of the whole time.
-    setup = Setup(tuple(run for run in RUNS if run[0] in args.targets), args.decompose, args.dynamic)
+    setup = Setup(tuple(run for run in RUNS if run[0] in args.targets), args.decompose, args.dynamic, args.record)
     failed, end = 0, args.first + args.count
     for first in range(args.first, end, BATCH):
         for failure in failures([generate(seed) for seed in range(first, min(first + BATCH, end))], setup):

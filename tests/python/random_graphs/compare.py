@@ -1,14 +1,22 @@
 """Runs graphs on the targets, and shrinks a failure to the smallest graph that still shows it."""
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import torch
 
 import helpers
 from random_graphs.graph import Batch
+from random_graphs.recorder import record
 
-RUNS = (("cpu", "taper"), ("portable", "taper"), ("xnnpack", "taper"), ("portable", "executorch"), ("xnnpack", "executorch"))
+RUNS = (
+    ("cpu", "taper"),
+    ("portable", "taper"),
+    ("xnnpack", "taper"),
+    ("portable", "executorch"),
+    ("xnnpack", "executorch"),
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,7 @@ class Setup:
     runs: tuple = RUNS
     decompose: bool = False
     dynamic: bool = False
+    record: bool = False
 
 
 def disagreement(actual, single, double):
@@ -29,17 +38,25 @@ def disagreement(actual, single, double):
     return None if error <= allowed else f"off by {error:.3g}, where {allowed:.3g} is allowed"
 
 
+def saved(batch, folder, setup):
+    inputs = batch.inputs()
+    if setup.record:
+        model = helpers.Model(Path(folder, "model.pt2"), batch, tuple(inputs), {})
+        record(model.path, batch, inputs)
+        return model
+    sizes = tuple([torch.export.Dim.AUTO] * tensor.dim() or None for tensor in inputs)
+    shapes = (sizes,) if setup.dynamic else None
+    return helpers.export(folder, batch, inputs, dynamic_shapes=shapes, decompose=setup.decompose)
+
+
 def first_failure(graphs, setup):
     """The setup narrowed to the run that fails, and what went wrong; or None."""
-    batch = Batch(graphs)
-    sizes = [[torch.export.Dim.AUTO] * tensor.dim() or None for tensor in batch.inputs()]
     expected = [pair for graph in graphs for pair in zip(graph.eager(), graph.eager(torch.float64), strict=True)]
     with tempfile.TemporaryDirectory() as folder:
-        shapes = (tuple(sizes),) if setup.dynamic else None
-        model = helpers.export(folder, batch, batch.inputs(), dynamic_shapes=shapes, decompose=setup.decompose)
+        model = saved(Batch(graphs), folder, setup)
         programs = {}
         for target, runtime in setup.runs:
-            narrowed = Setup(((target, runtime),), setup.decompose, setup.dynamic)
+            narrowed = replace(setup, runs=((target, runtime),))
             try:
                 if target not in programs:
                     programs[target] = model.compile("--no-verify", target=target)

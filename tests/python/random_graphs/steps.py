@@ -22,7 +22,20 @@ def pair(draw, *choices):
 @step(12)
 def activation(draw, x, _):
     low, high = sorted(pair(draw, -2.0, -0.5, 0.0, 0.5, 6.0))
-    plain = "relu relu relu6 gelu silu sigmoid tanh hardswish hardsigmoid softplus mish selu".split()
+    plain = [
+        "relu",
+        "relu",
+        "relu6",
+        "gelu",
+        "silu",
+        "sigmoid",
+        "tanh",
+        "hardswish",
+        "hardsigmoid",
+        "softplus",
+        "mish",
+        "selu",
+    ]
     return draw.choice(
         [
             *(f"F.{name}({x})" for name in plain),
@@ -149,7 +162,9 @@ def attention(draw, x, value):
         return f"F.scaled_dot_product_attention({x}, {k}, {v}, {mask}, scale={scale}, enable_gqa={grouped})"
     scores = f"({x} @ {k}.transpose(-1, -2) / {depth**0.5})"
     fill = draw.choice(("-inf", -1e9))
-    scores = draw.choice((scores, f"({scores} + {draw.weight(*shape)})", f"{scores}.masked_fill({draw.mask(*shape)}, {fill})"))
+    scores = draw.choice(
+        (scores, f"({scores} + {draw.weight(*shape)})", f"{scores}.masked_fill({draw.mask(*shape)}, {fill})")
+    )
     return f"{scores}.softmax(-1) @ {v}"
 
 
@@ -172,7 +187,9 @@ def pooling(draw, x, value):
 def resize(draw, x, value):
     if value.dim() != 4:
         return None
-    amount = draw.choice((f"size={draw.size(), draw.size()}", f"scale_factor={pair(draw, 0.5, 0.7, 1.0, 1.5, 1.7, 2.0, 2.0)}"))
+    amount = draw.choice(
+        (f"size={draw.size(), draw.size()}", f"scale_factor={pair(draw, 0.5, 0.7, 1.0, 1.5, 1.7, 2.0, 2.0)}")
+    )
     mode = draw.choice(("'nearest'", "'nearest-exact'", "'bilinear'", "'bilinear'", "'bilinear', align_corners=True"))
     return f"F.interpolate({x}, {amount}, mode={mode})"
 
