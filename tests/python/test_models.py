@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import commands
 from benchmarks.architectures import ARCHITECTURES
-from benchmarks.folder import TOLERANCE
+from benchmarks.folder import ModelFolder
 from benchmarks.models import MODELS
 from benchmarks.sweep import try_architecture
 from helpers import ROOT, load_tensors, run, run_in_executorch, taper
@@ -37,7 +37,7 @@ def test_model_is_right_on_every_target_and_in_both_runtimes(name, tmp_path):
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_architecture_is_right(name, tmp_path):
-    assert try_architecture(name, Path(os.environ.get("TAPER_MODELS", tmp_path)) / "architectures").error <= TOLERANCE
+    assert try_architecture(name, Path(os.environ.get("TAPER_MODELS", tmp_path)) / "architectures").error <= ModelFolder.tolerance
 
 
 def test_the_decoding_example_gives_pytorchs_tokens(tmp_path):
