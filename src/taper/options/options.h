@@ -44,6 +44,29 @@ struct Options {
   int64_t threads = 0;  ///< 0 means as many as the process may use: see `thread_count`.
   int64_t repeat = 0;   ///< 0 means the command's own choice.
 
+  // Devices.
+  std::string device;
+  std::string device_dir;
+  std::vector<std::string> device_launcher;
+  std::string device_libraries;
+  std::string runner;
+  std::string adb_host;
+  std::string ssh_config;
+  bool skip_push = false;
+  bool compile_only = false;
+  std::string pre_gen_pte;
+  std::string samples;
+  std::string profile_level;
+  std::string profile_dir;
+  bool dump_intermediate_outputs = false;
+  bool shared_buffer = false;
+
+  // Qualcomm.
+  std::string soc_model;
+  bool online_prepare = false;
+  std::string htp_performance_mode;
+  std::string qnn_config;
+
   // Inspecting.
   bool strip_debug = false;
   std::string debug_file;

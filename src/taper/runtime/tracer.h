@@ -17,6 +17,8 @@ struct DelegateStep {
   std::span<const uint32_t> nodes;
   /// Two for each multiply-add of the plain algorithm; 0 where that has no meaning.
   uint64_t flops = 0;
+  /// From an accelerator that counts its own cycles and reports its steps afterwards; otherwise 0.
+  uint64_t cycles = 0;
 };
 
 /// Watches a method run. Delegate steps nest inside the instruction that calls the delegate.

@@ -14,6 +14,10 @@
 
 namespace taper::session {
 
+/// How much a trace shows: only whole calls, also instructions, also the steps inside delegates, or all that a vendor's
+/// profiler can record.
+enum class ProfileLevel : uint8_t { off, basic, detailed, optrace };
+
 struct SessionOptions {
   /// 0 means as many as the cores that the process may use.
   int threads = 1;
@@ -21,6 +25,14 @@ struct SessionOptions {
   std::vector<std::string> data_files;
   /// False makes the CPU engine run each node by itself, so that a tracer sees every value.
   bool fuses = true;
+  /// An accelerator must know at load whether it will be profiled.
+  ProfileLevel profile_level = ProfileLevel::off;
+  /// Where a vendor's profiler leaves its own files. Empty means that they are not kept.
+  std::string profile_folder;
+  /// Delegates keep their inputs and outputs in memory that they share with their accelerator, or loading fails.
+  bool shared_buffer = false;
+  /// The Qualcomm NPU's performance mode. Empty means the file's.
+  std::string htp_performance_mode;
 };
 
 /// One input or output of a method. A number travels as a tensor of rank 0; None and a string as an empty tensor.
