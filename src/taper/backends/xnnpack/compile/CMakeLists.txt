@@ -1,1 +1,1 @@
-taper_library(xnnpack_compile USES ops PRIVATE taper_xnnpack_format)
+taper_library(xnnpack_compile USES ops partition PRIVATE taper_xnnpack_format)

@@ -4,8 +4,11 @@
 
 #include "taper/backends/xnnpack/format/graph.h"
 #include "taper/ir/argument.h"
+#include "taper/partition/axis_order.h"
 
 namespace taper::backends::xnnpack {
+
+using partition::ending_with, partition::Order, partition::order_of_view, partition::permuted, partition::row_major;
 
 /// An XNNPACK graph in the making, with the symbolic shape of every value. It throws an Error for a shape that XNNPACK
 /// cannot have.
@@ -62,14 +65,6 @@ class Builder {
   std::map<std::tuple<Op, Id, Sizes>, Id> known_results_;
   uint32_t debug_id_ = 0;
 };
-
-/// `items[axes[i]]` for each i.
-template <class List>
-List permuted(const List& items, const ir::Ints& axes) {
-  List result;
-  for (const int64_t axis : axes) result.push_back(items[axis]);
-  return result;
-}
 
 int64_t count_dynamic(const ir::Dims& shape);
 /// The largest that a size gets. Refuses one that has no bound, or none that 32 bits hold.

@@ -8,9 +8,6 @@
 
 namespace taper::backends::xnnpack {
 
-/// Axis `i` in memory is axis `order[i]` of the source graph's tensor.
-using Order = ir::Ints;
-
 /// A tensor of the source graph, as an XNNPACK value whose axes may be in any order.
 struct Placed {
   Id id = no_id;
@@ -58,9 +55,6 @@ class Translation : public Builder {
   ir::Dims result_shape_;
 };
 
-Order row_major(int64_t rank);
-/// `order`, with `axes` moved to its end.
-Order ending_with(Order order, const ir::Ints& axes);
 /// The encoding of a dtype. Integers have no scale yet.
 Encoding encoding_of(DType dtype);
 

@@ -1,0 +1,28 @@
+#pragma once
+
+// For back ends that keep a tensor's axes in another order than the graph's, such as channels-last.
+
+#include <optional>
+
+#include "taper/ir/argument.h"
+
+namespace taper::partition {
+
+/// Axis `i` in memory is axis `order[i]` of the graph's tensor.
+using Order = ir::Ints;
+
+Order row_major(int64_t rank);
+/// `order`, with `axes` moved to its end.
+Order ending_with(Order order, const ir::Ints& axes);
+/// The order in which the memory of a tensor of shape `from` is a tensor of shape `to`, if there is one.
+std::optional<Order> order_of_view(const ir::Dims& from, Order order, const ir::Dims& to);
+
+/// Item `i` of the result is `items[axes[i]]`.
+template <class List>
+List permuted(const List& items, const ir::Ints& axes) {
+  List result;
+  for (const int64_t axis : axes) result.push_back(items[axis]);
+  return result;
+}
+
+}  // namespace taper::partition
