@@ -26,8 +26,9 @@ Passes concatenated(Passes front, const Passes& back) {
   return front;
 }
 
-Passes all_passes(const Passes& edge_passes) {
-  return concatenated(concatenated(passes::general_passes(), edge_passes), {partition::decompose_refused({}, {})});
+Passes all_passes(const Passes& float_passes, const Passes& edge_passes) {
+  const Passes own = concatenated(float_passes, edge_passes);
+  return concatenated(concatenated(passes::general_passes(), own), {partition::decompose_refused({}, {})});
 }
 
 std::vector<ir::Method> import_methods(std::span<const MethodSource> sources, std::span<const pt2::Archive> archives,
@@ -109,7 +110,7 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
   require_delegates_for_their_options(target, options);
   const std::optional<quantize::Settings> quantization = quantize::read_settings(options, target.quantization);
   const Passes edge_passes = concatenated(target.edge_passes, extra_passes);
-  PassRunner runner(options, all_passes(edge_passes));
+  PassRunner runner(options, all_passes(target.float_passes, edge_passes));
   Report report{.target = options.target};
 
   std::vector<pt2::Archive> archives;
@@ -128,6 +129,8 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
     within(sources[i].path, [&] {
       runner.after_stage("import", *methods[i].graph);
       runner.run(passes::general_passes(), *methods[i].graph);
+      if (!target.float_passes.empty())
+        runner.run(concatenated(target.float_passes, passes::cleanup_passes()), *methods[i].graph);
       if (quantization) quantize_method(methods[i], *quantization, archives[i], runner, report);
       ir::Graph& graph = *methods[i].graph;
       runner.run(edge_passes, graph);
@@ -158,8 +161,9 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
 }
 
 std::string list_passes(const Options& options) {
+  const Target target = find_target(options);
   std::string text;
-  for (const passes::Pass& pass : all_passes(find_target(options).edge_passes))
+  for (const passes::Pass& pass : all_passes(target.float_passes, target.edge_passes))
     text += fmt::format("{:<30}{}\n", pass.name, pass.description);
   return text;
 }

@@ -15,6 +15,8 @@ namespace taper::compiler {
 struct Target {
   /// The target's own back end first, then any that takes what that one refuses. The rest runs on plain kernels.
   std::vector<std::shared_ptr<const partition::Backend>> backends;
+  /// They run after the general passes, so that what they make is quantized like any other node.
+  std::vector<passes::Pass> float_passes;
   /// They run after quantization and before partitioning.
   std::vector<passes::Pass> edge_passes;
   /// The file must run in stock ExecuTorch, and so may use only that runtime's kernels.

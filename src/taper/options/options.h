@@ -61,6 +61,9 @@ struct Options {
   bool dump_intermediate_outputs = false;
   bool shared_buffer = false;
 
+  // NXP.
+  std::string neutron_compiler;
+
   // Qualcomm.
   std::string soc_model;
   bool online_prepare = false;

@@ -35,6 +35,9 @@ constexpr Option rows[] = {
     {"time_passes", &Options::time_passes, Group::compiling, "",
      "Print the time that each pass took."},
 
+    {"neutron_compiler", &Options::neutron_compiler, Group::compiling, "PATH",
+     "NXP's compiler, or `none` to stop at TFLite and write a program for the host. Default: the one on the PATH."},
+
     {"quantize", &Options::quantize, Group::compiling, "SCHEME",
      "int8 or int16x8, which are calibrated; or dynamic-int8 or int4, for linear layers and embeddings."},
     {"calibration", &Options::calibration, Group::compiling, "DIR",

@@ -83,8 +83,9 @@ Grid Calibration::grid_of(const Plan::Group& group, const Settings& settings) co
   // An output's largest values are the ones that its reader cares about.
   const bool keeps_extremes =
       settings.scheme == Scheme::int8 && std::any_of(group.members.begin(), group.members.end(), is_output);
-  return grid_over(estimate(all, keeps_extremes ? RangeMethod::min_max : settings.ranges, settings),
-                   settings.activations());
+  Integers integers = settings.activations();
+  integers.symmetric |= group.symmetric;
+  return grid_over(estimate(all, keeps_extremes ? RangeMethod::min_max : settings.ranges, settings), integers);
 }
 
 std::vector<double> Calibration::input_means(const Node& layer) const {

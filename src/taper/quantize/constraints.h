@@ -29,6 +29,8 @@ struct Rule {
   const ir::Operator* op;
   Range range = Range::own;
   Interval fixed = {};
+  /// Its operands need a zero point of 0.
+  bool symmetric_operands = false;
 };
 
 /// Convolution, linear, arithmetic, pooling, table activations, and the operators that only move data.

@@ -102,7 +102,9 @@ void Plan::leave_float_results(const ir::Graph& graph) {
 void Plan::group_values(const Node& node) {
   const ir::Values operands = activations_of(node);
   for (const Value operand : operands) {
-    if (operand.constant() == nullptr && !stays_float(operand)) ensure_group(operand);
+    if (operand.constant() != nullptr || stays_float(operand)) continue;
+    ensure_group(operand);
+    groups_[group_of(operand)].symmetric |= needs_symmetric_operands(node);
   }
   if (stays_float(node.result())) return;
   const Rule& rule = rules_.at(&node);
@@ -126,6 +128,7 @@ void Plan::ensure_group(Value value) {
 
 void Plan::merge(size_t from, size_t into) {
   if (from == into) return;
+  groups_[into].symmetric |= groups_[from].symmetric;
   for (const Value member : std::exchange(groups_[from].members, {})) {
     groups_[into].members.push_back(member);
     if (member.constant() == nullptr) group_of_[member] = into;

@@ -18,6 +18,7 @@ class Plan {
   struct Group {
     ir::Values members;
     std::optional<Interval> fixed;
+    bool symmetric = false;
   };
 
   Plan(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float);
@@ -25,6 +26,7 @@ class Plan {
   bool runs_in_integers(const ir::Node& node) const { return rules_.contains(&node); }
   /// The operands of a node that runs in integers are on its result's grid.
   bool shares_range(const ir::Node& node) const { return rules_.at(&node).range == Rule::Range::shared; }
+  bool needs_symmetric_operands(const ir::Node& node) const { return rules_.at(&node).symmetric_operands; }
   /// The value is a result of such a node, but is not quantized: it feeds a fused activation, or float operators.
   bool stays_float(ir::Value value) const { return float_results_.contains(value); }
   /// The result of the node, or of the activation that is fused with it.

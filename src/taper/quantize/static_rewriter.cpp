@@ -37,13 +37,16 @@ Value StaticRewriter::snapped(Value value, const Grid& grid) const {
 Value StaticRewriter::operand(Value original, const Node& user) {
   if (original.dtype() != DType::f32 || plan_.stays_float(original)) return rebuilder_[original];
   const bool shares = plan_.shares_range(user);
-  if (const HostTensor* constant = original.constant()) {
-    return snapped(rebuilder_[original],
-                   shares ? grid_of(user.result()) : grid_of_constant(*constant, settings_.activations()));
-  }
+  Integers integers = settings_.activations();
+  integers.symmetric |= plan_.needs_symmetric_operands(user);
+  if (const HostTensor* constant = original.constant())
+    return snapped(rebuilder_[original], shares ? grid_of(user.result()) : grid_of_constant(*constant, integers));
   // The float users of a float value go on reading it as it is.
   Value& value = snapped_[original];
   if (!value) value = snapped(rebuilder_[original], grid_of(original));
+  // Only a fixed range can have the wrong zero point.
+  if (integers.symmetric && grid_of(original).zero_point != 0)
+    return snapped(value, grid_over(*plan_.groups()[plan_.group_of(original)].fixed, integers));
   return shares && grid_of(original) != grid_of(user.result()) ? snapped(value, grid_of(user.result())) : value;
 }
 
