@@ -68,6 +68,7 @@ def load_onnxruntime(file: Path, inputs: Arrays, threads: int) -> Call:
 
 
 def load_openvino(file: Path, inputs: Arrays, threads: int) -> Call:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # So that importing it fails: no usage is sent.
     import openvino
 
     # Left alone, OpenVINO computes in bfloat16 where the CPU has it.

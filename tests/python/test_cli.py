@@ -130,6 +130,13 @@ def test_doctor_version_and_help():
     assert "--output-dir" not in taper("help", "compile").stdout
 
 
+def test_setup_and_doctor_say_what_is_missing(tmp_path):
+    home = {"TAPER_HOME": str(tmp_path), "PATH": ""}
+    assert "nothing to install" in taper("setup", "cpu", env=home).stdout
+    assert "did you mean 'xnnpack'" in taper("setup", "xnpack", status=2, env=home).stderr
+    assert "needs TARGET" in taper("setup", status=2, env=home).stderr
+
+
 def test_the_generated_pages_are_current():
     assert taper("options").stdout == (ROOT / "docs/options.md").read_text(), "write it again with `taper options`"
     assert taper("options", "--json").stdout == (ROOT / "docs/options.schema.json").read_text()

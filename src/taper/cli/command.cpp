@@ -42,6 +42,8 @@ constexpr Command table[] = {
      {Group::showing}, show_command},
     {"doctor", "", "Say which targets work on this machine.",
      {}, doctor_command},
+    {"setup", "TARGET... | all", "Install those targets' vendor tools, at pinned versions, into a per-user folder.",
+     {}, setup_command},
     {"operators", "", "List the supported operators.",
      {Group::json}, operators_command},
     {"options", "", "Print the reference of all options, or with --json the schema of a configuration file.",

@@ -45,6 +45,7 @@ void compare_command(const Invocation& invocation);
 void profile_command(const Invocation& invocation);
 void show_command(const Invocation& invocation);
 void doctor_command(const Invocation& invocation);
+void setup_command(const Invocation& invocation);
 
 /// Results go to standard output. `main` reports a failure to write them.
 void print(std::string_view text);

@@ -20,7 +20,7 @@ enum ExitStatus { done = 0, failed = 1, wrong_usage = 2, numbers_differ = 3 };
 std::string overview() {
   std::string text = "Taper compiles a torch.export archive into an ExecuTorch-format program, and runs it.\n\n";
   text += "usage: taper COMMAND [OPTIONS]\n\n";
-  for (const Command& command : commands()) text += fmt::format("  {:9}{}\n", command.name, command.summary);
+  for (const Command& command : commands()) text += fmt::format("  {:11}{}\n", command.name, command.summary);
   return text + "\n`taper COMMAND --help` lists a command's options. `taper --version` prints the version.\n";
 }
 

@@ -129,6 +129,8 @@ MemoryUse emit_program(std::span<const LoweredMethod> methods, const EmitOptions
   }
   std::for_each(options.attachments.begin(), options.attachments.end(), add_named);
   use.weights_bytes = pte::write_program(program, sink);
+  for (const partition::NamedWeight& attachment : options.attachments)
+    use.weights_bytes -= attachment.tensor.bytes().size();
   return use;
 }
 

@@ -48,13 +48,26 @@ std::vector<const Node*> Evaluator::nodes_behind(const ir::Values& values) const
 }
 
 void Evaluator::derive(Value value) {
-  const auto derivation = std::make_shared<Derivation>(Derivation{nodes_behind({value}), {}, sizes_});
-  for (const Node* node : derivation->nodes) {
+  const std::vector<const Node*> pending = nodes_behind({value});
+  const auto derivation = std::make_shared<Derivation>(Derivation{{}, {}, sizes_});
+  std::unordered_set<const Node*> listed;
+  for (const Node* node : pending) {
     for (const Value operand : node->operands()) {
-      if (operand.constant() == nullptr && is_ready(operand)) derivation->given[operand] = *held_.at(operand).tensor;
+      if (operand.constant() != nullptr || !is_ready(operand)) continue;
+      const Held& held = held_.at(operand);
+      if (!held.derivation) {
+        derivation->given[operand] = *held.tensor;
+        continue;
+      }
+      // It was computed on the way to another value and never taken, so the work behind it counts here too.
+      derivation->given.insert(held.derivation->given.begin(), held.derivation->given.end());
+      for (const Node* earlier : held.derivation->nodes) {
+        if (listed.insert(earlier).second) derivation->nodes.push_back(earlier);
+      }
     }
   }
-  for (const Node* node : derivation->nodes) run(*node, derivation);
+  derivation->nodes.insert(derivation->nodes.end(), pending.begin(), pending.end());
+  for (const Node* node : pending) run(*node, derivation);
 }
 
 void Evaluator::run(const Node& node, const std::shared_ptr<const Derivation>& derivation) {
@@ -73,7 +86,7 @@ void Evaluator::run(const Node& node, const std::shared_ptr<const Derivation>& d
     const auto found = held_.find(node.results()[i]);
     if (found == held_.end() || found->second.tensor) continue;
     found->second.tensor = results[i];
-    if (found->second.takes_left > 0) found->second.derivation = derivation;
+    found->second.derivation = derivation;
   }
 }
 

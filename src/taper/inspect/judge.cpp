@@ -71,11 +71,17 @@ class Judge::Trial {
   /// The width of the noise that quantization adds to this operand, besides that of its own grid.
   double step_for(const Node& node, Value operand, const HostTensor& tensor) const {
     if (const auto quantize = node.as(ops::quantize_per_tensor)) return 2 * step_jitter * quantize->scale;
+    // A back end may choose its range for each row, or for the whole tensor.
+    if (node.as(ops::fake_quantize_dynamic)) return Gap(tensor, tensor).peak() / activation_levels;
     const auto& sources = judge_.debug_.sources;
     const uint32_t levels =
         node.covers().empty() || sources.empty() ? 0 : sources[node.covers()[0]->index].weight_levels;
     if (levels == 0 || !is_float(tensor.dtype())) return 0;
-    if (!judge_.index_.is_fixed(operand)) return Gap(tensor, tensor).peak() / activation_levels;
+    if (!judge_.index_.is_fixed(operand)) {
+      const auto grid = judge_.grids_.find(operand);
+      return std::max(Gap(tensor, tensor).peak() / activation_levels,
+                      grid != judge_.grids_.end() ? grid->second.scale : 0.0);
+    }
     // Biases and the statistics of norms stay in float, or in 32 bits.
     return tensor.shape().rank() < 2 ? 0 : Gap(tensor, tensor).peak() / levels;
   }

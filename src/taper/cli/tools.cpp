@@ -1,0 +1,77 @@
+#include <algorithm>
+
+#include "taper/cli/command.h"
+#include "taper/compiler/compiler.h"
+#include "taper/cpu/machine.h"
+#include "taper/support/text.h"
+#include "taper/vendor/toolset.h"
+
+namespace taper::cli {
+namespace {
+
+using vendor::Toolset;
+
+/// "ethos-u55-128" is "ethos-u" to the tools.
+std::string family_of(const std::string& target) { return target.starts_with("ethos-u") ? "ethos-u" : target; }
+
+std::vector<std::string> families() {
+  std::vector<std::string> names;
+  for (const std::string& target : compiler::target_names()) {
+    if (std::count(names.begin(), names.end(), family_of(target)) == 0) names.push_back(family_of(target));
+  }
+  return names;
+}
+
+std::vector<const Toolset*> toolsets_of(const std::string& family) {
+  std::vector<const Toolset*> found;
+  for (const Toolset& toolset : vendor::toolsets()) {
+    if (std::count(toolset.targets.begin(), toolset.targets.end(), family) > 0) found.push_back(&toolset);
+  }
+  return found;
+}
+
+std::string state_of(const Toolset& toolset) {
+  if (!vendor::is_available(toolset)) return "missing";
+  return toolset.programs.empty() ? vendor::folder_of(toolset) : vendor::find_program(toolset, toolset.programs[0]);
+}
+
+}  // namespace
+
+void doctor_command(const Invocation& invocation) {
+  invocation.operands(0);
+  const int threads = thread_count(invocation.options());
+  print(fmt::format("CPU engine: {} kernels, {} by default\n\nTargets:\n", check(cpu::best_kernels())->name,
+                    counted(threads, "thread")));
+  for (const std::string& family : families()) {
+    const std::vector<const Toolset*> toolsets = toolsets_of(family);
+    const bool ready =
+        std::all_of(toolsets.begin(), toolsets.end(), [](auto* one) { return vendor::is_available(*one); });
+    print(fmt::format("  {:10}{}\n", family, ready ? "ready" : fmt::format("run `taper setup {}`", family)));
+    for (const Toolset* toolset : toolsets) print(fmt::format("{:14}{}: {}\n", "", toolset->title, state_of(*toolset)));
+  }
+}
+
+void setup_command(const Invocation& invocation) {
+  std::vector<std::string> wanted;
+  for (const std::string& target : invocation.operands(std::max<size_t>(1, invocation.line.operands.size()))) {
+    const std::vector<std::string> known = families();
+    if (target == "all") {
+      wanted = known;
+    } else if (std::count(known.begin(), known.end(), family_of(target)) > 0) {
+      wanted.push_back(family_of(target));
+    } else {
+      options::misuse("there is no target '{}' (there are {}){}", target, join(known), did_you_mean(target, known));
+    }
+  }
+  for (const std::string& family : wanted) {
+    if (toolsets_of(family).empty()) print(fmt::format("{}: nothing to install\n", family));
+    for (const Toolset* toolset : toolsets_of(family)) {
+      if (!vendor::is_installed(*toolset)) note(fmt::format("installing {}", join(toolset->packages)));
+      vendor::install(*toolset);
+      print(fmt::format("{}: {} is in {} (licence: {})\n", family, toolset->title, vendor::folder_of(*toolset),
+                        toolset->licence));
+    }
+  }
+}
+
+}  // namespace taper::cli
