@@ -61,6 +61,12 @@ struct Options {
   bool dump_intermediate_outputs = false;
   bool shared_buffer = false;
 
+  // NVIDIA.
+  bool fp16 = false;
+  std::vector<std::string> optimal_sizes;
+  bool build_engines = false;
+  bool tensorrt_on_cpu = false;
+
   // NXP.
   std::string neutron_compiler;
 

@@ -33,6 +33,8 @@ struct SessionOptions {
   bool shared_buffer = false;
   /// The Qualcomm NPU's performance mode. Empty means the file's.
   std::string htp_performance_mode;
+  /// TensorRT's partitions run on ONNX Runtime's CPU, as a stand-in for the GPU.
+  bool tensorrt_on_cpu = false;
 };
 
 /// One input or output of a method. A number travels as a tensor of rank 0; None and a string as an empty tensor.
