@@ -1,0 +1,1 @@
+taper_library(onnx_writer USES onnx_format ops)
