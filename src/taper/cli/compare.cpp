@@ -118,6 +118,7 @@ Comparison compare_program(const Pair& pair, const Calls& calls) {
   if (!pair.options.etdump.empty())
     return compare(inquiry, *inspect::trace_subject(read_dump(pair.options, pair.compiled.method), pair.compiled));
   session::Session shipped = pair.load(true), unfused = pair.load(false);
+  for (const std::string& stand_in : shipped.stand_ins()) note(stand_in);
   return compare(inquiry, *program_subject(shipped, pair.compiled), *program_subject(unfused, pair.compiled));
 }
 

@@ -34,6 +34,7 @@ Program load_program(const Invocation& invocation) {
   const Stopwatch stopwatch;
   Program program{path, options, compiled, {compiled, path, {thread_count(options), options.data}}};
   program.load_ms = stopwatch.milliseconds();
+  for (const std::string& stand_in : program.session.stand_ins()) note(stand_in);
   if (is_source) program.samples = pt2::Archive(file.contents, path).sample_inputs();
   return program;
 }

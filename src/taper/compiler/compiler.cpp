@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "taper/compiler/lower.h"
+#include "taper/compiler/target_options.h"
 #include "taper/formats/pte/framing.h"
 #include "taper/import/import.h"
 #include "taper/inspect/record.h"
@@ -107,6 +108,7 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
                const RewriteWatcher& watcher) {
   const auto start = std::chrono::steady_clock::now();
   const Target target = find_target(options);
+  require_options_of_target(options);
   require_delegates_for_their_options(target, options);
   const std::optional<quantize::Settings> quantization = quantize::read_settings(options, target.quantization);
   const Passes edge_passes = concatenated(target.edge_passes, extra_passes);

@@ -1,6 +1,8 @@
 #include "taper/compiler/lower.h"
 
+#include <algorithm>
 #include <numeric>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "taper/compiler/runtime_kernels.h"
@@ -9,6 +11,8 @@
 #include "taper/ops/core/control.h"
 #include "taper/partition/decompose.h"
 #include "taper/partition/duplicate_outputs.h"
+#include "taper/partition/narrowing.h"
+#include "taper/partition/outline.h"
 #include "taper/partition/partitioner.h"
 #include "taper/passes/general.h"
 #include "taper/support/error_context.h"
@@ -19,6 +23,10 @@ namespace {
 using ir::Node;
 using partition::Judge;
 using partition::Refusal;
+/// By node id.
+using Reasons = std::unordered_map<uint32_t, std::string>;
+
+constexpr int max_rounds = 100;
 
 class Lowerer {
  public:
@@ -35,22 +43,7 @@ class Lowerer {
     for (const auto& backend : target_.backends) {
       // The user's choices are about the target's own back end.
       const bool is_own = backend == target_.backends.front();
-      const Judge judge = [&](const Node& node) {
-        const Refusal reason = is_own ? skipped.judge(node) : std::nullopt;
-        return reason ? reason : try_lowering(*backend, node);
-      };
-      // A skipped node is refused whole, and taking it apart would not change that.
-      const Judge needs_parts = [&](const Node& node) {
-        return is_own && skipped.judge(node) && !missing_kernel(target_, node) ? std::nullopt : judge(node);
-      };
-      decompose(needs_parts, backend == target_.backends.back());
-      const partition::Partitioning result = partition::make_partitions(
-          graph_, judge,
-          {is_own ? static_cast<size_t>(options.min_acc_module_size) : 1, std::ssize(lowered_.delegates)});
-      for (const auto& [node, reason] : result.fallbacks) {
-        if (is_own) report_fallback(*node, reason);
-      }
-      link(*backend, result.calls.size());
+      delegate_to(*backend, is_own ? &skipped : nullptr, is_own ? static_cast<size_t>(options.min_acc_module_size) : 1);
     }
     ir::verify(graph_);
     runner_.after_stage("partition", graph_);
@@ -67,23 +60,74 @@ class Lowerer {
     runner_.run(std::move(passes), graph_);
   }
 
-  /// Compiles the `count` newest partitions.
-  void link(const partition::Backend& backend, size_t count) {
+  /// Partitions and compiles, again and again while a vendor's tool refuses nodes. Only the own back end has `skipped`.
+  void delegate_to(const partition::Backend& backend, const SkipList* skipped, size_t min_nodes) {
+    const auto skips = [&](const Node& node) { return skipped != nullptr ? skipped->judge(node) : std::nullopt; };
+    Reasons refused;
+    const Judge judge = [&](const Node& node) {
+      if (const auto found = refused.find(node.id()); found != refused.end()) return Refusal(found->second);
+      const Refusal reason = skips(node);
+      return reason ? reason : try_lowering(backend, node);
+    };
+    // A skipped node is refused whole, and taking it apart would not change that.
+    const Judge needs_parts = [&](const Node& node) {
+      return skips(node) && !missing_kernel(target_, node) ? std::nullopt : judge(node);
+    };
+    backend.admit(graph_);
+    const int64_t first = std::ssize(lowered_.delegates);
+    for (int round = 1;; ++round) {
+      decompose(needs_parts, &backend == target_.backends.back().get());
+      const partition::Partitioning result = partition::make_partitions(graph_, judge, {min_nodes, first});
+      const std::vector<partition::Culprit> culprits = link(backend, result.calls.size());
+      if (culprits.empty()) {
+        for (const auto& [node, reason] : result.fallbacks) {
+          if (skipped != nullptr) report_fallback(*node, reason);
+        }
+        break;
+      }
+      require(round < max_rounds, "{} still refuses nodes after {} rounds of leaving some out: {}", backend.name(),
+              round, culprits.front().reason);
+      for (const auto& [id, reason] : culprits) refused[id] = reason;
+      partition::dissolve_partitions(graph_, first);
+      lowered_.delegates.resize(first);
+    }
+    backend.review(std::span(lowered_.delegates).subspan(first));
+    report_partitions(backend, first);
+  }
+
+  /// Compiles the `count` newest partitions, or gives the nodes that prevent it.
+  std::vector<partition::Culprit> link(const partition::Backend& backend, size_t count) {
     std::vector<int64_t> indices(count);
     std::iota(indices.begin(), indices.end(), lowered_.delegates.size());
     const partition::OutputMaps fresh = partition::remove_duplicate_outputs(graph_, indices, runner_.context());
     lowered_.delegates.resize(lowered_.delegates.size() + count);
+    std::vector<partition::Culprit> culprits;
     walk(graph_, [&](const Node& node) {
       const auto call = node.as(ops::call_partition);
       if (!call || !fresh.contains(call->index)) return;
       within(fmt::format("partition {} of {}", call->index, backend.name()), [&] {
-        const std::unique_ptr<partition::Lowering> lowering = backend.start();
-        for (const Node& inner : *call->body) lowering->add(inner);
-        lowered_.delegates[call->index] = lowering->finish(*call->body);
+        try {
+          lowered_.delegates[call->index] = partition::compile_partition(backend, *call->body);
+        } catch (const partition::NodesRefused& refusal) {
+          std::ranges::move(partition::find_culprits(backend, *call->body, refusal), std::back_inserter(culprits));
+        }
       });
-      report_.partitions.push_back(
-          {lowered_.method.name, std::string(backend.name()), {}, call->inputs.size(), node.results().size()});
-      for (const ir::SourceNode* source : node.covers()) report_.partitions.back().nodes.push_back(source->name);
+    });
+    return culprits;
+  }
+
+  void report_partitions(const partition::Backend& backend, int64_t first) {
+    walk(graph_, [&](const Node& node) {
+      const auto call = node.as(ops::call_partition);
+      if (!call || call->index < first) return;
+      const partition::DelegateBlob& blob = lowered_.delegates[call->index];
+      Report::Partition& entry = report_.partitions.emplace_back(Report::Partition{
+          lowered_.method.name, std::string(backend.name()), {}, call->inputs.size(), node.results().size()});
+      for (const ir::SourceNode* source : node.covers()) entry.nodes.push_back(source->name);
+      entry.figures = blob.figures;
+      for (const std::string& note : blob.notes) {
+        if (std::ranges::count(report_.notes, note) == 0) report_.notes.push_back(note);
+      }
     });
   }
 

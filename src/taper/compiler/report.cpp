@@ -1,6 +1,7 @@
 #include "taper/compiler/report.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "taper/support/json_writer.h"
 #include "taper/support/text.h"
@@ -22,6 +23,33 @@ std::string partition_lines(const Report& report) {
                         counted(total.first, "partition"), backend);
   }
   return totals.empty() ? "  delegated  nothing\n" : text;
+}
+
+std::string figure_text(const partition::Figure& figure) {
+  if (figure.key.ends_with("_bytes")) return fmt::format("{:.1f} KiB {}", figure.value / 1024, figure.label);
+  if (figure.value == std::floor(figure.value)) return fmt::format("{:.0f} {}", figure.value, figure.label);
+  return fmt::format("{:.4g} {}", figure.value, figure.label);
+}
+
+/// The vendors' figures for all partitions together, and the back ends' notes.
+std::string back_end_lines(const Report& report) {
+  std::vector<partition::Figure> totals;
+  for (const Report::Partition& partition : report.partitions) {
+    for (const partition::Figure& figure : partition.figures) {
+      const auto total = std::ranges::find(totals, figure.key, &partition::Figure::key);
+      if (total == totals.end()) {
+        totals.push_back(figure);
+      } else {
+        const bool adds = figure.total == partition::Figure::Total::sum;
+        total->value = adds ? total->value + figure.value : std::max(total->value, figure.value);
+      }
+    }
+  }
+  std::vector<std::string> figures;
+  std::ranges::transform(totals, std::back_inserter(figures), figure_text);
+  std::string text = figures.empty() ? "" : fmt::format("  estimated  {}\n", join(figures));
+  for (const std::string& note : report.notes) text += fmt::format("  note       {}\n", note);
+  return text;
 }
 
 /// One line for each operator and reason.
@@ -56,8 +84,9 @@ std::string summary(const Report& report) {
   for (const quantize::Summary& method : report.quantization) quantized += to_text(method);
   return fmt::format("compiled {} to {} for {} in {:.0f} ms\n{}{}{}  memory     {} of weights, {} of arena\n{}",
                      counted(report.source_nodes, "source node"), counted(operators, "operator"), report.target,
-                     report.seconds * 1e3, quantized, partition_lines(report), fallback_lines(report),
-                     byte_count(report.weights_bytes), byte_count(report.arena_bytes), verified);
+                     report.seconds * 1e3, quantized, partition_lines(report) + back_end_lines(report),
+                     fallback_lines(report), byte_count(report.weights_bytes), byte_count(report.arena_bytes),
+                     verified);
 }
 
 std::string to_json(const Report& report) {
@@ -67,13 +96,15 @@ std::string to_json(const Report& report) {
   json.end().key("quantization").begin_array();
   for (const quantize::Summary& method : report.quantization) write_json(method, json);
   json.end().key("partitions").begin_array();
-  for (const auto& [method, backend, nodes, inputs, outputs] : report.partitions) {
+  for (const auto& [method, backend, nodes, inputs, outputs, figures] : report.partitions) {
     json.begin_object()
         .member("method", method)
         .member("backend", backend)
         .member("inputs", inputs)
         .member("outputs", outputs);
-    json.key("nodes").array(nodes).end();
+    json.key("figures").begin_object();
+    for (const partition::Figure& figure : figures) json.member(figure.key, figure.value);
+    json.end().key("nodes").array(nodes).end();
   }
   json.end().key("fallbacks").begin_array();
   for (const auto& [method, node, op, reason, source] : report.fallbacks) {
@@ -87,7 +118,7 @@ std::string to_json(const Report& report) {
   }
   json.end().key("memory").begin_object();
   json.member("weights_bytes", report.weights_bytes).member("arena_bytes", report.arena_bytes).end();
-  json.key("verified").array(report.verified);
+  json.key("notes").array(report.notes).key("verified").array(report.verified);
   return json.key("warnings").array(report.warnings).end().text();
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "taper/partition/backend.h"
 #include "taper/quantize/summary.h"
 
 namespace taper::compiler {
@@ -18,6 +19,7 @@ struct Report {
     std::vector<std::string> nodes;
     size_t inputs = 0;
     size_t outputs = 0;
+    std::vector<partition::Figure> figures;
   };
 
   /// A node that the chosen target did not take.
@@ -37,6 +39,8 @@ struct Report {
   std::vector<quantize::Summary> quantization;
   std::vector<Partition> partitions;
   std::vector<Fallback> fallbacks;
+  /// What the back ends have to say.
+  std::vector<std::string> notes;
   uint64_t weights_bytes = 0;
   uint64_t arena_bytes = 0;
   /// What running the program showed, for each method that was run.

@@ -51,6 +51,7 @@ class Verifier {
     for (const Tensors& inputs : at_other_sizes(source_, samples)) check({inputs}, false);
     if (calls_ == 0) return result_;
     result_.summary = fmt::format("{} against the source, {}", counted(calls_, "call"), outcome());
+    for (const std::string& stand_in : session_.stand_ins()) result_.summary += "; " + stand_in;
     const bool quantized = is_quantized(compiled_.debug);
     if (needed_a_look_ && !is_random_ && worst_ > (quantized ? notable_noise : notable_rounding)) {
       result_.notes.push_back(fmt::format(

@@ -30,6 +30,15 @@ struct Options {
   std::vector<std::string> keep_float;
   double min_snr = 0;  ///< 0 means none.
 
+  // Arm's targets.
+  std::string tosa_version = "1.0";
+  std::string system_config;
+  std::string memory_mode;
+  std::string vela_config;
+  std::vector<std::string> vela_flags;
+  int64_t max_sram = 0;   ///< 0 means no limit.
+  int64_t max_flash = 0;  ///< 0 means no limit.
+
   // Passes.
   bool list_passes = false;
   std::vector<std::string> skip_passes;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "taper/ir/graph.h"
+#include "taper/support/error.h"
 #include "taper/support/host_tensor.h"
 
 namespace taper::partition {
@@ -13,6 +14,18 @@ namespace taper::partition {
 struct NamedWeight {
   std::string key;  ///< From `content_key`.
   HostTensor tensor;
+};
+
+/// A number that a vendor's tool gave for a partition, such as its estimated cycles.
+struct Figure {
+  /// How the partitions' numbers make the program's.
+  enum class Total : uint8_t { sum, largest };
+
+  std::string key;  ///< In the report: "sram_bytes".
+  double value = 0;
+  /// What follows the number in the summary: "cycles". After a key that ends in "_bytes" it follows the unit.
+  std::string label;
+  Total total = Total::sum;
 };
 
 /// One partition, compiled.
@@ -26,6 +39,21 @@ struct DelegateBlob {
   std::vector<std::pair<std::string, std::string>> compile_specs;
   /// What `--artifacts` writes: an extension such as ".tosa", and the contents. Empty means `bytes`, as ".bin".
   std::vector<std::pair<std::string, std::vector<std::byte>>> artifacts;
+  std::vector<Figure> figures;
+  /// Lines for the summary and the report. One that several partitions have is shown once.
+  std::vector<std::string> notes;
+};
+
+/// What `Lowering::finish` throws when a vendor's tool refuses a partition, or crashes on it. The nodes at fault stay
+/// on the CPU with this reason, and the rest is partitioned again. Any other Error ends the compile, as it should when
+/// the tool is missing, hangs or fails on every input.
+class NodesRefused : public Error {
+ public:
+  explicit NodesRefused(const std::string& reason, std::vector<uint32_t> ids = {})
+      : Error(reason), node_ids(std::move(ids)) {}
+
+  /// If the tool names none, they are found by compiling parts of the partition.
+  std::vector<uint32_t> node_ids;
 };
 
 /// Builds one partition's blob.
@@ -53,6 +81,10 @@ class Backend {
   /// What the report calls it, such as "xnnpack".
   virtual std::string_view name() const = 0;
   virtual std::unique_ptr<Lowering> start() const = 0;
+  /// Sees a method before it is partitioned, and throws an Error if it is of no use to try.
+  virtual void admit(const ir::Graph& /*graph*/) const {}
+  /// Sees all its partitions of one method, which may be none, and throws an Error if they cannot go together.
+  virtual void review(std::span<const DelegateBlob> /*blobs*/) const {}
 };
 
 }  // namespace taper::partition

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
-#include "taper/ir/copy.h"
 #include "taper/ops/core/control.h"
 #include "taper/partition/clusters.h"
+#include "taper/partition/outline.h"
 
 namespace taper::partition {
 namespace {
@@ -14,42 +13,6 @@ namespace {
 using ir::Node;
 using ir::Value;
 using Nodes = std::vector<const Node*>;
-
-/// Replaces consecutive nodes by one call of a graph that holds them.
-const Node& outline(ir::Graph& graph, const Nodes& nodes, int64_t index) {
-  const std::unordered_set<const Node*> inside(nodes.begin(), nodes.end());
-  const ir::Subgraph body = graph.make_subgraph();
-  ir::Copier copier(*body);
-  ir::Values inputs, outputs, inner_outputs;
-  std::vector<const ir::SourceNode*> covers;
-  for (const Node* node : nodes) {
-    for (const Value input : node->inputs()) {
-      if (input.constant() != nullptr || copier.has(input)) continue;
-      copier.add_input(input);
-      inputs.push_back(input);
-    }
-    copier.add_node(*node);
-    covers.insert(covers.end(), node->covers().begin(), node->covers().end());
-    for (const Value result : node->results()) {
-      const auto is_outside = [&](const ir::Use& use) { return !inside.contains(use.node); };
-      if (std::none_of(result.uses().begin(), result.uses().end(), is_outside)) continue;
-      outputs.push_back(result);
-      inner_outputs.push_back(copier[result]);
-    }
-  }
-  body->set_outputs(inner_outputs);
-
-  const Node& call =
-      graph.draft(ops::call_partition, ops::CallPartition{index, body, inputs}.pack(), types_of(outputs));
-  graph.insert(call, *nodes.front());
-  graph.add_covers(call, covers);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    graph.replace_uses(outputs[i], call.results()[i]);
-    graph.copy_identity(call.results()[i], outputs[i]);
-  }
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) graph.erase(**node);
-  return call;
-}
 
 class Partitioner {
  public:

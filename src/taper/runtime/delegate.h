@@ -9,6 +9,10 @@
 #include "taper/base/status.h"
 #include "taper/runtime/tracer.h"
 
+namespace taper::pte::wire {
+struct Delegate;
+}
+
 namespace taper::runtime {
 
 /// Weights stored by name, in the program or in a .ptd file beside it. The bytes outlive every delegate.
@@ -22,6 +26,19 @@ class NamedData {
   ~NamedData() = default;
 };
 
+/// The settings that a back end's compile half stored beside its blob.
+class CompileSpecs {
+ public:
+  CompileSpecs() = default;
+  explicit CompileSpecs(const pte::wire::Delegate& stored) : stored_(&stored) {}
+
+  /// The first value with that key. It is untrusted, and may be any bytes.
+  std::optional<std::string_view> find(std::string_view key) const;
+
+ private:
+  const pte::wire::Delegate* stored_ = nullptr;
+};
+
 /// What a file holds for one delegate.
 struct DelegateSource {
   Bytes blob;
@@ -30,6 +47,7 @@ struct DelegateSource {
   EValue::List args;
   /// False if any of those shapes may change between calls.
   bool static_shapes = true;
+  CompileSpecs specs = {};
 };
 
 /// One loaded partition.
@@ -47,9 +65,12 @@ class DelegateLoader {
  public:
   /// The back-end id in the file, such as "XnnpackBackend".
   virtual std::string_view id() const = 0;
-  /// Verifies the blob, which is untrusted, and prepares to run it.
+  /// Verifies the blob, which is untrusted, and prepares to run it. What cannot run on this machine fails here, and not
+  /// in `run`: a compile then keeps its file, and says why it was not verified.
   virtual Result<Delegate*> load(const DelegateSource& source, Allocator& allocator) = 0;
   virtual void unload(Delegate* delegate) = 0;
+  /// If something other than the real target runs the delegates loaded so far, a sentence that says what.
+  virtual std::string_view stand_in() const { return {}; }
 
  protected:
   ~DelegateLoader() = default;

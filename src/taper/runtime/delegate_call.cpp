@@ -35,6 +35,15 @@ Status copy_permuted(const Tensor& from, Tensor& to, const uint8_t* order, int r
 
 }  // namespace
 
+std::optional<std::string_view> CompileSpecs::find(std::string_view key) const {
+  if (stored_ == nullptr) return std::nullopt;
+  for (const pte::wire::CompileSpec* spec : pte::items(stored_->compile_specs())) {
+    const Bytes value = pte::bytes_of(spec->value());
+    if (pte::text_of(spec->key()) == key) return {{reinterpret_cast<const char*>(value.data()), value.size()}};
+  }
+  return std::nullopt;
+}
+
 DelegateLoader* find_loader(std::span<DelegateLoader* const> loaders, std::string_view id) {
   for (DelegateLoader* loader : loaders) {
     if (loader->id() == id) return loader;
@@ -52,8 +61,8 @@ Status DelegateCall::load(const pte::wire::Delegate& stored, LoadedDelegate& loa
     });
     TAPER_ASSIGN(const Bytes blob, context.file.blob_of(stored));
     loaded.loader = find_loader(context.environment.loaders, pte::text_of(stored.id()));
-    TAPER_ASSIGN(loaded.delegate,
-                 loaded.loader->load({blob, context.weights, args_, static_shapes}, context.environment.allocator));
+    const DelegateSource source{blob, context.weights, args_, static_shapes, CompileSpecs(stored)};
+    TAPER_ASSIGN(loaded.delegate, loaded.loader->load(source, context.environment.allocator));
   }
   delegate_ = loaded.delegate;
   return {};

@@ -84,6 +84,7 @@ class Session::Loaded {
   }
 
   void reset_state() { program_.reset_state(); }
+  const BackEnds& back_ends() const { return back_ends_; }
 
   std::vector<BoundMethod> methods;
   std::vector<MethodInfo> infos;
@@ -138,6 +139,14 @@ Results Session::call(std::span<const HostTensor> inputs, std::string_view metho
 void Session::reset_state() { loaded_->reset_state(); }
 
 void Session::set_tracer(runtime::Tracer* tracer) { loaded_->tracer = tracer; }
+
+std::vector<std::string> Session::stand_ins() const {
+  std::vector<std::string> sentences;
+  for (const runtime::DelegateLoader* loader : loaded_->back_ends().loaders()) {
+    if (!loader->stand_in().empty()) sentences.emplace_back(loader->stand_in());
+  }
+  return sentences;
+}
 
 std::span<const TestCase> Session::test_cases() const { return loaded_->test_cases; }
 

@@ -116,6 +116,9 @@ class Session {
   /// `tracer` watches every later call. Null turns tracing off.
   void set_tracer(runtime::Tracer* tracer);
 
+  /// A sentence for each back end whose delegates run on a stand-in, and not on the real target.
+  std::vector<std::string> stand_ins() const;
+
   /// Those of a .bpte file; none for a .pte. Give each one's inputs to `call`.
   std::span<const TestCase> test_cases() const;
 

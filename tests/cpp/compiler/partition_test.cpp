@@ -10,6 +10,8 @@
 #include "taper/ops/core/control.h"
 #include "taper/partition/decompose.h"
 #include "taper/partition/duplicate_outputs.h"
+#include "taper/partition/narrowing.h"
+#include "taper/partition/outline.h"
 #include "taper/partition/partitioner.h"
 
 namespace taper::testing {
@@ -55,6 +57,51 @@ const std::string diamond = R"(graph(%x: float32[4]) {
 TEST(Partitioner, SplitsWhereOnePartitionWouldMakeACycle) {
   EXPECT_EQ(partitioned(diamond, refusing({})).operators, "{relu sin tanh add}");
   EXPECT_EQ(partitioned(diamond, refusing({"aten.sin"})).operators, "{relu tanh} sin {add}");
+}
+
+/// Its tool refuses a partition that has all of some operators, and names no node.
+class Fussy final : public partition::Backend, public partition::Lowering {
+ public:
+  explicit Fussy(std::string operators) : operators_(std::move(operators)) {}
+
+  std::string_view name() const override { return "fussy"; }
+  std::unique_ptr<Lowering> start() const override { return std::make_unique<Fussy>(operators_); }
+  void add(const ir::Node& /*node*/) override {}
+  partition::DelegateBlob finish(const ir::Graph& partition) override {
+    expect_clean_boundary(partition);
+    if (operators_of(partition).find(operators_) != std::string::npos) throw partition::NodesRefused("no");
+    return {};
+  }
+
+ private:
+  std::string operators_;
+};
+
+std::string culprits_of(const std::string& refused, std::optional<size_t> named = {}) {
+  const ir::Method method = parse(diamond);
+  std::vector<const ir::Node*> nodes;
+  for (const ir::Node& node : *method.graph) nodes.push_back(&node);
+  const partition::NodesRefused refusal("no", named ? std::vector{nodes[*named]->id()} : std::vector<uint32_t>());
+  std::string text;
+  for (const auto& [id, reason] : find_culprits(Fussy(refused), *method.graph, refusal))
+    text += fmt::format("{}: {}", (*std::ranges::find(nodes, id, &ir::Node::id))->op().name(), reason);
+  return text;
+}
+
+TEST(Narrowing, FindsTheNodeThatAToolRefuses) {
+  EXPECT_EQ(culprits_of("tanh"), "aten.tanh: no");
+  EXPECT_EQ(culprits_of("tanh", 1), "aten.sin: no");
+  EXPECT_EQ(culprits_of("sin tanh"), "aten.tanh: together with the nodes before it, no");
+}
+
+TEST(Partitioner, DissolvesItsPartitions) {
+  const ir::Method method = parse(diamond);
+  partition::make_partitions(*method.graph, refusing({"aten.sin"}));
+  partition::dissolve_partitions(*method.graph, 1);
+  EXPECT_EQ(operators_of(*method.graph), "{relu tanh} sin add");
+  partition::dissolve_partitions(*method.graph, 0);
+  verify(*method.graph);
+  expect_same_results(*parse(diamond).graph, *method.graph);
 }
 
 TEST(Partitioner, LeavesSmallPartitionsAndSaysWhy) {

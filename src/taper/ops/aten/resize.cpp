@@ -93,7 +93,9 @@ Value blended(Value input, const Sizes& size, bool align_corners, const Scales& 
 
 template <bool exact>
 Value picked(Value input, const Sizes& size, const Scales& scales) {
-  return separably(nearest<exact>, input, resize_of(input, size, false, scales));
+  const Resize resize = resize_of(input, size, false, scales);
+  if (input.rank() != 4) return pick_nearest(resize, exact);
+  return exact ? upsample_nearest_exact2d(resize) : upsample_nearest_plain2d(resize);
 }
 
 template <const Op<Resize>& op>
@@ -130,6 +132,10 @@ Value sized(Value self, const Dims& size, bool align_corners, std::optional<doub
 #define TAPER_SIZED_PARAMETERS "(self, output_size, align_corners, scales_h=None, scales_w=None)"
 
 }  // namespace
+
+Value pick_nearest(const Resize& resize, bool exact) {
+  return separably(exact ? nearest<true> : nearest<false>, resize.input, resize);
+}
 
 void add_aten_resize(Library& library) {
   library.define("upsample_nearest2d.vec(input, output_size, scale_factors)", nearest_image);

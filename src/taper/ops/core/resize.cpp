@@ -53,6 +53,17 @@ constexpr Op<Resize> upsample_nearest2d({
     .kernel_arguments = [](const Resize& args) { return pack_fields(args.input, kernel_size(args), args.scales); },
 });
 
+constexpr Op<Resize> upsample_nearest_exact2d({.name = "aten._upsample_nearest_exact2d",
+                                               .infer = infer_nearest,
+                                               .decompose = [](const Resize& args) {
+                                                 return pick_nearest(args, true);
+                                               }});
+constexpr Op<Resize> upsample_nearest_plain2d({.name = "taper.upsample_nearest_plain2d",
+                                               .infer = infer_nearest,
+                                               .decompose = [](const Resize& args) {
+                                                 return pick_nearest(args, false);
+                                               }});
+
 constexpr Op<Resize> upsample_bilinear2d_aa({"aten.upsample_bilinear2d_aa", infer_resize,
                                              "aten::_upsample_bilinear2d_aa.out", antialias_kernel_arguments});
 constexpr Op<Resize> upsample_bicubic2d_aa({"aten.upsample_bicubic2d_aa", infer_resize,
@@ -62,7 +73,7 @@ constexpr Op<GridSample> grid_sampler_3d({"aten.grid_sampler_3d", infer_grid_sam
 
 void add_core_resize(Library& library) {
   library.add({&upsample_bilinear2d, &upsample_nearest2d, &upsample_bilinear2d_aa, &upsample_bicubic2d_aa});
-  library.add({&grid_sampler_2d, &grid_sampler_3d});
+  library.add({&upsample_nearest_exact2d, &upsample_nearest_plain2d, &grid_sampler_2d, &grid_sampler_3d});
 }
 
 }  // namespace taper::ops

@@ -9,14 +9,20 @@ namespace taper::ops {
 struct Resize {
   Value input;
   Dims size;
-  bool align_corners;  ///< Always false for `upsample_nearest2d`.
+  bool align_corners;  ///< Always false for the nearest modes.
   std::optional<Reals> scales;
   TAPER_ARGUMENTS(input, size, align_corners, scales)
 };
 extern const Op<Resize> upsample_bilinear2d, upsample_nearest2d;
 
+/// Each takes the element under the centre, or under the start, of an output element. Unlike `upsample_nearest2d` they
+/// have no exception for small images, and no kernel.
+extern const Op<Resize> upsample_nearest_exact2d, upsample_nearest_plain2d;
 /// With antialiasing.
 extern const Op<Resize> upsample_bilinear2d_aa, upsample_bicubic2d_aa;
+
+/// Those two, for any number of spatial axes, as a lookup along each.
+Value pick_nearest(const Resize& resize, bool exact);
 
 /// input [N, C, ...] with two or three spatial axes; grid [N, ..., one coordinate for each]. The modes have PyTorch's
 /// numbers: bilinear, nearest, bicubic; and zeros, border, reflection.
