@@ -1,8 +1,9 @@
 import pytest
 import torch
 
-pytest.register_assert_rewrite("helpers")
+pytest.register_assert_rewrite("devices", "helpers")
 
+import devices  # noqa: E402
 import helpers  # noqa: E402
 
 # The tests already run one to a core.
@@ -17,3 +18,9 @@ def pytest_sessionstart():
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    with devices.open_lab(tmp_path_factory.mktemp("lab")) as opened:
+        yield opened

@@ -24,20 +24,29 @@ void operators_command(const Invocation& invocation) {
   print(invocation.options().json ? ops::reference_json() : ops::reference_page());
 }
 
+/// The groups of a command that calls a program, with its own.
+constexpr options::Groups calling_with(std::initializer_list<Group> own) {
+  options::Groups groups = {Group::compiling, Group::computing, Group::calling,     Group::loading,
+                            Group::placing,   Group::device,    Group::accelerating};
+  for (const Group group : own) groups = groups.with(group);
+  return groups;
+}
+
 // clang-format off
 constexpr Command table[] = {
     {"compile", "MODEL.pt2 | NAME=MODEL.pt2...", "Compile an archive, or several as named methods, into a .pte program.",
-     {Group::writing, Group::compiling, Group::computing, Group::debugging}, compile_command},
+     {Group::writing, Group::compiling, Group::computing, Group::debugging, Group::accelerating, Group::tracing,
+      Group::probing}, compile_command},
     {"run", "FILE", "Run a .pte, the test cases of a .bpte, or a .pt2 compiled on the fly.",
-     {Group::compiling, Group::computing, Group::calling, Group::loading, Group::saving, Group::dumping}, run_command},
+     calling_with({Group::saving, Group::dumping, Group::sampling, Group::tracing, Group::probing}), run_command},
     {"bench", "FILE", "Time whole calls of a .pte or a .pt2.",
-     {Group::compiling, Group::computing, Group::calling, Group::loading, Group::json}, bench_command},
+     calling_with({Group::json}), bench_command},
     {"compare", "MODEL.pt2 [MODEL.pte]", "Compare every value of a program with its source, and name the first divergence.",
-     {Group::compiling, Group::computing, Group::calling, Group::loading, Group::showing, Group::debugging,
-      Group::dumping, Group::comparing, Group::viewing}, compare_command},
+     calling_with({Group::showing, Group::debugging, Group::dumping, Group::comparing, Group::viewing, Group::sampling,
+                   Group::probing}), compare_command},
     {"profile", "FILE", "Show the time of each operator and source module of a .pte or a .pt2.",
-     {Group::compiling, Group::computing, Group::calling, Group::loading, Group::json, Group::showing,
-      Group::debugging, Group::dumping, Group::profiling, Group::viewing}, profile_command},
+     calling_with({Group::json, Group::showing, Group::debugging, Group::dumping, Group::profiling, Group::viewing,
+                   Group::tracing}), profile_command},
     {"show", "FILE", "Say what is in a .pt2, .pte, .bpte, .ptd, .npy or .npz file.",
      {Group::showing}, show_command},
     {"doctor", "", "Say which targets work on this machine.",
@@ -53,6 +62,7 @@ constexpr Command table[] = {
 
 Options resolve(const options::CommandLine& line, options::Groups groups, const std::string& work) {
   const options::Resolved resolved = options::resolve(line, groups, work);
+  for (const std::string& text : line.notes) note(text);
   if (!resolved.unused_keys.empty()) {
     note(fmt::format("{} does not use these keys of {}: {}", work, line.config_path, join(resolved.unused_keys)));
   }
@@ -75,12 +85,11 @@ std::span<const std::string> Invocation::operands(size_t count) const {
   return line.operands;
 }
 
-bool Invocation::names(std::string_view option) const {
-  const options::Option* found = options::find_option(option);
-  return line.flags.values().contains(found) || line.config.values().contains(found);
-}
-
 Options Invocation::options() const { return resolve(line, command.groups, fmt::format("`{}`", command.name)); }
+
+Options Invocation::options_with(Group group) const {
+  return resolve(line, command.groups.with(group), fmt::format("`{}`", command.name));
+}
 
 Options Invocation::options_without(Group group, std::string_view file) const {
   return resolve(line, command.groups.without(group), fmt::format("`{}` of {}", command.name, file));

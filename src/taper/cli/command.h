@@ -28,10 +28,12 @@ struct Invocation {
   std::span<const std::string> operands(size_t count) const;
 
   /// Whether a flag or the configuration file gives the option of this name.
-  bool names(std::string_view option) const;
+  bool names(std::string_view option) const { return line.names(option); }
 
   /// The options, checked against the command's groups. Call it once: it prints a note on unused keys.
   Options options() const;
+  /// The same, with one more group.
+  Options options_with(options::Group group) const;
   /// The same, for a kind of `file`, such as "a .pte", that the options of one group have no meaning for.
   Options options_without(options::Group group, std::string_view file) const;
 };
@@ -39,6 +41,8 @@ struct Invocation {
 std::span<const Command> commands();
 
 void compile_command(const Invocation& invocation);
+/// What a command that calls a program does in its place under `--compile-only`.
+void compile_only_command(const Invocation& invocation);
 void run_command(const Invocation& invocation);
 void bench_command(const Invocation& invocation);
 void compare_command(const Invocation& invocation);

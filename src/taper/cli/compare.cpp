@@ -4,6 +4,7 @@
 #include "taper/cli/inputs.h"
 #include "taper/cli/inspection.h"
 #include "taper/compiler/blame.h"
+#include "taper/device/deployment.h"
 #include "taper/formats/identify/identify.h"
 #include "taper/formats/npy/npy.h"
 #include "taper/import/import.h"
@@ -20,6 +21,7 @@ namespace {
 
 using inspect::Calls;
 using inspect::Comparison;
+using runner::Job;
 using Tensors = std::vector<HostTensor>;
 
 constexpr size_t most_named_weights = 3;
@@ -34,7 +36,7 @@ struct Pair {
   SharedBytes program;
   inspect::Compiled compiled;
 
-  session::Session load(bool fuses) const { return {program, path, {thread_count(options), options.data, fuses}}; }
+  session::Session load(bool fuses) const { return {program, path, device::session_options(options, fuses)}; }
 };
 
 /// Without debug data, only the inputs and outputs can show that a program is another model's.
@@ -78,6 +80,10 @@ Pair open_pair(const Invocation& invocation) {
   if (!options.reproducer.empty() && !options.blame) options::misuse("--reproducer needs --blame");
   if (!options.etdump.empty() && options.debug_buffer.empty())
     options::misuse("--etdump needs --debug-buffer, which holds the values to compare");
+  if (!options.etdump.empty() && !options.device.empty())
+    options::misuse("--device is about a run, and --etdump takes the place of that");
+  if (operands.size() == 2 && !options.pre_gen_pte.empty()) options::misuse("--pre-gen-pte names a second program");
+  device::require_device_for_its_options(options);
   std::vector<std::string> read(operands.begin(), operands.end());
   for (const auto& more :
        {options.inputs, options.expected, {options.etdump, options.debug_buffer, options.debug_file}})
@@ -85,7 +91,7 @@ Pair open_pair(const Invocation& invocation) {
   require_distinct(std::vector{options.json_file, options.html, options.reproducer}, read);
 
   Pair pair{options, pt2::Archive(operands[0]), {}, operands.back()};
-  pair.program = operands.size() == 1 ? compile_in_memory(pair.path, options)
+  pair.program = operands.size() == 1 ? program_for(pair.path, options)
                                       : open_file(pair.path, {FileKind::pte, FileKind::bpte}).contents;
   pair.compiled =
       within(pair.path, [&] { return inspect::read_compiled(pair.program, options.method, options.debug_file); });
@@ -99,6 +105,7 @@ Pair open_pair(const Invocation& invocation) {
 Calls read_calls(const Pair& pair) {
   const session::MethodInfo& method = pair.compiled.method;
   const std::span<const std::string> paths = pair.options.inputs;
+  if (!pair.options.samples.empty()) return read_samples(pair.options.samples, method);
   if (paths.empty()) {
     const pt2::SampleInputs samples = pair.archive.sample_inputs();
     return {method.inputs.empty() ? Tensors() : sample_inputs(samples, pair.archive.path(), method)};
@@ -113,10 +120,24 @@ Calls read_calls(const Pair& pair) {
   return calls;
 }
 
+/// One trip records the calls, which are replayed here.
+std::unique_ptr<inspect::Subject> record_on_device(const Pair& pair, const Calls& calls, bool fuses) {
+  Job job{.recording = pair.options.dump_intermediate_outputs ? Job::Recording::delegate_values
+                                                              : Job::Recording::instruction_values};
+  for (const Tensors& inputs : calls) job.calls.push_back({pair.options.method, inputs});
+  device::Deployment deployment(pair.program, pair.path, pair.options, note, fuses);
+  return inspect::trace_subject(deployment.perform(job).traces, pair.compiled);
+}
+
 Comparison compare_program(const Pair& pair, const Calls& calls) {
   const inspect::Inquiry inquiry{pair.source, pair.compiled.debug, calls};
   if (!pair.options.etdump.empty())
     return compare(inquiry, *inspect::trace_subject(read_dump(pair.options, pair.compiled.method), pair.compiled));
+  if (!pair.options.device.empty()) {
+    const auto shipped = record_on_device(pair, calls, true);
+    if (!pair.options.dump_intermediate_outputs) return compare(inquiry, *shipped);
+    return compare(inquiry, *shipped, *record_on_device(pair, calls, false));
+  }
   session::Session shipped = pair.load(true), unfused = pair.load(false);
   for (const std::string& stand_in : shipped.stand_ins()) note(stand_in);
   return compare(inquiry, *program_subject(shipped, pair.compiled), *program_subject(unfused, pair.compiled));
@@ -144,19 +165,15 @@ Comparison compare_expected(const Pair& pair, const Calls& calls) {
 }
 
 inspect::Profile time_program(const Pair& pair, const Tensors& inputs) {
-  inspect::Profiler profiler(pair.compiled);
-  if (!pair.options.etdump.empty()) {
-    for (const inspect::Trace& trace : read_dump(pair.options, pair.compiled.method)) profiler.add(trace);
-    return profiler.finish(0);
-  }
-  session::Session session = pair.load(true);
-  inspect::Trace trace;
-  for (int call = 0; call < timed_calls; ++call) {
-    session.reset_state();
-    trace_call(session, pair.compiled.method, inputs, false, trace);
-    profiler.add(trace);
-  }
-  return profiler.finish(inspect::measure_peak_gflops(thread_count(pair.options)));
+  if (!pair.options.etdump.empty()) return profile_of(read_dump(pair.options, pair.compiled.method), pair.compiled, 0);
+  Options options = pair.options;
+  options.profile_level = "detailed";
+  // A model with state is called once, since a cache may be full after that.
+  const Job job = pair.source.states.empty()
+                      ? Job{Job::Task::profile, {{options.method, inputs}}, timed_calls}
+                      : Job{Job::Task::run, {{options.method, inputs}}, 1, Job::Recording::times};
+  const runner::Outcome outcome = device::Deployment(pair.program, pair.path, options, note).perform(job);
+  return profile_of(outcome.traces, pair.compiled, outcome.peak_gflops);
 }
 
 /// All that the command found.

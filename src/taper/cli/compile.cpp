@@ -5,6 +5,7 @@
 
 #include "taper/cli/command.h"
 #include "taper/compiler/compiler.h"
+#include "taper/device/deployment.h"
 #include "taper/formats/identify/identify.h"
 #include "taper/support/output_file.h"
 #include "taper/support/text.h"
@@ -72,6 +73,30 @@ compiler::Report compile_and_report(std::span<const MethodSource> sources, const
   return report;
 }
 
+SharedBytes pre_generated(const std::string& archive, const Options& options) {
+  const std::string path = device::pre_generated_program(archive, options);
+  const IdentifiedFile file = open_file(path, {FileKind::pte, FileKind::bpte});
+  note(fmt::format("using {}; nothing is compiled, so the options for compiling have no effect", path));
+  return file.contents;
+}
+
+void write_program(std::span<const std::string> operands, Options options) {
+  const std::vector<MethodSource> sources = parse_sources(operands);
+  if (options.output.empty()) options.output = default_output(sources);
+  if (options::choice_of("profile_level", options) > 0)
+    note("--profile-level takes effect when the program runs; give it to `profile` or `run` as well");
+  OutputFile file(options.output);
+  std::string summary;
+  if (options.pre_gen_pte.empty()) {
+    summary = compiler::summary(compile_and_report(sources, options, file));
+  } else {
+    check_distinct_files(sources, options);
+    file.write(pre_generated(sources[0].path, options).bytes);
+  }
+  file.commit();
+  print(fmt::format("{}wrote {} ({})\n", summary, options.output, byte_count(file.size())));
+}
+
 }  // namespace
 
 bool same_file(const std::string& a, const std::string& b) {
@@ -83,7 +108,8 @@ bool same_file(const std::string& a, const std::string& b) {
   return !a.empty() && !b.empty() && resolved(a) == resolved(b);
 }
 
-SharedBytes compile_in_memory(const std::string& path, Options options) {
+SharedBytes program_for(const std::string& path, Options options) {
+  if (!options.pre_gen_pte.empty()) return pre_generated(path, options);
   if (!options.debug_file.empty()) misuse("--debug-file does not apply to a .pt2, which is compiled in memory");
   options.no_verify = true;
   const MethodSource sources[] = {{.path = path}};
@@ -93,16 +119,15 @@ SharedBytes compile_in_memory(const std::string& path, Options options) {
 }
 
 void compile_command(const Invocation& invocation) {
-  Options options = invocation.options();
+  const Options options = invocation.options();
   if (options.list_passes) return print(compiler::list_passes(options));
+  write_program(invocation.operands(std::max<size_t>(1, invocation.line.operands.size())), options);
+}
 
-  const std::vector<MethodSource> sources =
-      parse_sources(invocation.operands(std::max<size_t>(1, invocation.line.operands.size())));
-  if (options.output.empty()) options.output = default_output(sources);
-  OutputFile file(options.output);
-  const compiler::Report report = compile_and_report(sources, options, file);
-  file.commit();
-  print(fmt::format("{}wrote {} ({})\n", compiler::summary(report), options.output, byte_count(file.size())));
+void compile_only_command(const Invocation& invocation) {
+  const Options options = invocation.options_with(options::Group::writing);
+  if (options.list_passes) return print(compiler::list_passes(options));
+  write_program(invocation.operands(1), options);
 }
 
 }  // namespace taper::cli

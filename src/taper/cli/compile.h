@@ -7,9 +7,9 @@
 
 namespace taper::cli {
 
-/// The .pte for one archive, for a command that goes on to run it, and so not verified. Writes the report if one is
-/// asked for.
-SharedBytes compile_in_memory(const std::string& path, Options options);
+/// The .pte for one archive, for a command that goes on to run it: the one that `--pre-gen-pte` names, or else one
+/// that is compiled in memory, and not verified. Writes the report if one is asked for.
+SharedBytes program_for(const std::string& path, Options options);
 
 /// Whether two paths, neither of them empty, lead to one file.
 bool same_file(const std::string& a, const std::string& b);

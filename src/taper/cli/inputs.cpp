@@ -5,6 +5,7 @@
 #include "taper/cli/command.h"
 #include "taper/formats/identify/identify.h"
 #include "taper/formats/npy/npy.h"
+#include "taper/formats/npy/sample_folder.h"
 #include "taper/support/error_context.h"
 #include "taper/support/text.h"
 
@@ -63,6 +64,14 @@ std::vector<HostTensor> read_inputs(std::span<const std::string> paths, const Me
   std::vector<HostTensor> inputs;
   for (size_t i = 0; i < arrays.size(); ++i) inputs.push_back(fit(arrays[i], method.inputs[i]));
   return inputs;
+}
+
+std::vector<std::vector<HostTensor>> read_samples(const std::string& folder, const MethodInfo& method) {
+  std::vector<std::vector<HostTensor>> calls;
+  within("--samples", [&] {
+    for (const std::string& path : npy::samples_in(folder)) calls.push_back(read_inputs({&path, 1}, method));
+  });
+  return calls;
 }
 
 std::vector<HostTensor> sample_inputs(const pt2::SampleInputs& samples, const std::string& path,

@@ -13,6 +13,9 @@ namespace taper::cli {
 /// and float32 for a bfloat16 one, is converted with a note. Any other difference throws an Error that names the file.
 std::vector<HostTensor> read_inputs(std::span<const std::string> paths, const session::MethodInfo& method);
 
+/// The inputs of one call for each .npy or .npz file in a folder.
+std::vector<std::vector<HostTensor>> read_samples(const std::string& folder, const session::MethodInfo& method);
+
 /// The samples of the archive at `path`. Throws an Error unless there is one for each input.
 std::vector<HostTensor> sample_inputs(const pt2::SampleInputs& samples, const std::string& path,
                                       const session::MethodInfo& method);

@@ -16,25 +16,24 @@ std::vector<inspect::Trace> read_dump(const Options& options, const session::Met
                 [&] { return inspect::from_etdump(etdump::read(file, buffer ? &*buffer : nullptr), method); });
 }
 
-session::Results call_and_dump(session::Session& session, std::span<const HostTensor> inputs, const Options& options) {
-  const session::MethodInfo& method = session.method(options.method);
+void write_dump(std::span<const inspect::Trace> traces, const session::MethodInfo& method, const Options& options) {
   OutputFile file(options.etdump);
   std::optional<OutputFile> buffer;
   if (!options.debug_buffer.empty()) buffer.emplace(options.debug_buffer);
 
   std::vector<etdump::Run> runs;
-  inspect::Trace trace;
-  const session::Results* results = nullptr;
-  do {
-    results = &inspect::trace_call(session, method, inputs, buffer.has_value(), trace);
-    runs.push_back(inspect::to_etdump(trace, method));
-  } while (std::ssize(runs) < options.repeat);
-
+  for (const inspect::Trace& trace : traces) runs.push_back(inspect::to_etdump(trace, method));
   MemorySink unused;
   etdump::write(runs, file, buffer ? static_cast<Sink&>(*buffer) : unused);
   if (buffer) buffer->commit();
   file.commit();
-  return *results;
+}
+
+inspect::Profile profile_of(std::span<const inspect::Trace> traces, const inspect::Compiled& compiled,
+                            double peak_gflops) {
+  inspect::Profiler profiler(compiled);
+  for (const inspect::Trace& trace : traces) profiler.add(trace);
+  return profiler.finish(peak_gflops);
 }
 
 void require_distinct(std::span<const std::string> written, std::span<const std::string> read) {

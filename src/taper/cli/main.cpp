@@ -50,6 +50,8 @@ void dispatch(std::span<const std::string> words) {
   const Command& command = command_named(words[0]);
   const Invocation invocation{command, options::parse_command_line(words.subspan(1), command.groups)};
   if (invocation.line.help) return print(help_for(command));
+  if (command.groups.has(options::Group::calling) && invocation.names("compile_only"))
+    return compile_only_command(invocation);
   command.execute(invocation);
 }
 

@@ -3,7 +3,6 @@
 #include "taper/cli/compile.h"
 #include "taper/cli/inputs.h"
 #include "taper/formats/identify/identify.h"
-#include "taper/support/stopwatch.h"
 #include "taper/support/text.h"
 
 namespace taper::cli {
@@ -16,25 +15,30 @@ std::vector<HostTensor> Program::inputs() const {
 std::vector<HostTensor> Program::inputs_to_time() const {
   const bool has_samples = samples && samples->problem.empty();
   if (!options.inputs.empty() || has_samples || method().inputs.empty()) return inputs();
-  for (const session::TestCase& test : session.test_cases()) {
+  for (const session::TestCase& test : deployment.test_cases()) {
     if (test.method == method().name) return test.inputs;
   }
   note("no --input was given, so the inputs are made up");
   return made_up_inputs(method());
 }
 
-Program load_program(const Invocation& invocation) {
+runner::Outcome Program::measure(runner::Job::Task task) {
+  return deployment.perform({task, {{options.method, inputs_to_time()}}, options.repeat});
+}
+
+Program load_program(const Invocation& invocation, bool traces) {
   const std::string& path = invocation.operands(1)[0];
   const IdentifiedFile file = open_file(path, {FileKind::pt2, FileKind::pte, FileKind::bpte});
   const bool is_source = file.kind == FileKind::pt2;
-  const Options options = is_source ? invocation.options_without(options::Group::loading, "a .pt2")
-                                    : invocation.options_without(options::Group::compiling, "a compiled program");
-  const SharedBytes compiled = is_source ? compile_in_memory(path, options) : file.contents;
+  Options options = !is_source ? invocation.options_without(options::Group::compiling, "a compiled program")
+                    : invocation.names("pre_gen_pte") ? invocation.options()
+                                                      : invocation.options_without(options::Group::loading, "a .pt2");
+  device::require_device_for_its_options(options);
+  const SharedBytes compiled = is_source ? program_for(path, options) : file.contents;
+  if (traces && options.profile_level.empty()) options.profile_level = "detailed";
 
-  const Stopwatch stopwatch;
-  Program program{path, options, compiled, {compiled, path, {thread_count(options), options.data}}};
-  program.load_ms = stopwatch.milliseconds();
-  for (const std::string& stand_in : program.session.stand_ins()) note(stand_in);
+  const bool shows_every_value = options.dump_intermediate_outputs && !options.debug_buffer.empty();
+  Program program{path, options, compiled, {compiled, path, options, note, !shows_every_value}};
   if (is_source) program.samples = pt2::Archive(file.contents, path).sample_inputs();
   return program;
 }

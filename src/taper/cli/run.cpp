@@ -2,6 +2,7 @@
 #include <cmath>
 #include <list>
 
+#include "taper/cli/inputs.h"
 #include "taper/cli/inspection.h"
 #include "taper/cli/preview.h"
 #include "taper/cli/program.h"
@@ -13,27 +14,26 @@ namespace taper::cli {
 namespace {
 
 using npy::NamedArray;
+using runner::Job;
 
-std::vector<NamedArray> named(const session::Results& results) {
-  std::vector<NamedArray> arrays;
-  for (const HostTensor& output : results.outputs) arrays.push_back({fmt::format("output_{}", arrays.size()), output});
+/// `folder` is empty, or ends in a slash.
+void add_named(const session::Results& results, const std::string& folder, std::vector<NamedArray>& arrays) {
+  for (size_t i = 0; i < results.outputs.size(); ++i)
+    arrays.push_back({fmt::format("{}output_{}", folder, i), results.outputs[i]});
   for (const auto& [index, value] : results.updated_inputs)
-    arrays.push_back({fmt::format("updated_input_{}", index), value});
-  return arrays;
+    arrays.push_back({fmt::format("{}updated_input_{}", folder, index), value});
 }
 
 /// No file appears until all are written.
 void save(const std::vector<NamedArray>& arrays, const std::string& folder) {
   make_folder(folder);
   std::list<OutputFile> files;
-  for (const auto& [name, tensor] : arrays)
-    npy::write(tensor, files.emplace_back(fmt::format("{}/{}.npy", folder, name)));
+  for (const auto& [name, tensor] : arrays) {
+    const std::string path = fmt::format("{}/{}.npy", folder, name);
+    make_folder(path.substr(0, path.rfind('/')));
+    npy::write(tensor, files.emplace_back(path));
+  }
   for (OutputFile& file : files) file.commit();
-}
-
-const session::Results& call_repeatedly(Program& program, std::span<const HostTensor> inputs, std::string_view method) {
-  for (int64_t call = 1; call < program.options.repeat; ++call) program.session.call_borrowed(inputs, method);
-  return program.session.call_borrowed(inputs, method);
 }
 
 /// Integers, NaN and infinity must be exact. The other floats must be near as a whole, by relative L2 distance.
@@ -73,34 +73,62 @@ void run_test_cases(Program& program) {
   if (!options.output_dir.empty())
     options::misuse("--output-dir needs --input: with none, a .bpte runs its test cases");
   if (!options.etdump.empty()) options::misuse("--etdump needs --input: with none, a .bpte runs its test cases");
-  size_t count = 0;
-  size_t failures = 0;
-  for (const session::TestCase& test : program.session.test_cases()) {
+  Job job{.repeat = options.repeat};
+  std::vector<const session::TestCase*> tests;
+  for (const session::TestCase& test : program.deployment.test_cases()) {
     if (!options.method.empty() && test.method != options.method) continue;
-    const std::string fault =
-        difference(call_repeatedly(program, test.inputs, test.method).outputs, test.expected_outputs);
-    print(fmt::format("case {} ({}): {}\n", count++, test.method, fault.empty() ? "passed" : fault));
+    job.calls.push_back({test.method, test.inputs});
+    tests.push_back(&test);
+  }
+  const size_t count = tests.size();
+  require(count > 0, "{} has no test case for the method '{}'", program.path, options.method);
+  const runner::Outcome outcome = program.deployment.perform(job);
+  size_t failures = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const std::string fault = difference(outcome.results[i].outputs, tests[i]->expected_outputs);
+    print(fmt::format("case {} ({}): {}\n", i, tests[i]->method, fault.empty() ? "passed" : fault));
     failures += fault.empty() ? 0 : 1;
   }
-  require(count > 0, "{} has no test case for the method '{}'", program.path, options.method);
   if (failures > 0)
     throw MismatchError(fmt::format("{}: {} of {} failed", program.path, failures, counted(count, "test case")));
+}
+
+Job job_for(const Program& program) {
+  const Options& options = program.options;
+  Job job{.repeat = options.repeat};
+  if (options.samples.empty()) {
+    job.calls.push_back({options.method, program.inputs()});
+  } else {
+    for (std::vector<HostTensor>& inputs : read_samples(options.samples, program.method()))
+      job.calls.push_back({options.method, std::move(inputs)});
+  }
+  if (!options.etdump.empty() || options::choice_of("profile_level", options) > 0)
+    job.recording = options.debug_buffer.empty() ? Job::Recording::times : Job::Recording::delegate_values;
+  return job;
 }
 
 }  // namespace
 
 void run_command(const Invocation& invocation) {
-  Program program = load_program(invocation);
+  Program program = load_program(invocation, /*traces=*/invocation.names("etdump"));
   const Options& options = program.options;
-  if (options.inputs.empty() && !program.session.test_cases().empty()) return run_test_cases(program);
-
+  if (options.inputs.empty() && options.samples.empty() && !program.deployment.test_cases().empty())
+    return run_test_cases(program);
   require_distinct(std::vector{options.etdump, options.debug_buffer}, {&program.path, 1});
-  const std::vector<HostTensor> inputs = program.inputs();
-  const std::vector<NamedArray> results =
-      named(options.etdump.empty() ? call_repeatedly(program, inputs, options.method)
-                                   : call_and_dump(program.session, inputs, options));
+  if (options.dump_intermediate_outputs && options.debug_buffer.empty())
+    note("the values inside delegates go to `taper compare`, or to --debug-buffer; this run keeps none");
+
+  const runner::Outcome outcome = program.deployment.perform(job_for(program));
+  std::vector<NamedArray> results;
+  for (size_t i = 0; i < outcome.results.size(); ++i)
+    add_named(outcome.results[i], options.samples.empty() ? "" : fmt::format("sample_{}/", i), results);
+  if (!options.etdump.empty()) write_dump(outcome.traces, program.method(), options);
   if (!options.output_dir.empty()) save(results, options.output_dir);
   for (const auto& [name, tensor] : results) print(fmt::format("{}: {}\n", name, preview(tensor)));
+  if (options.etdump.empty() && !outcome.traces.empty()) {
+    const inspect::Compiled compiled = inspect::read_compiled(program.contents, options.method);
+    print("\n" + inspect::to_text(profile_of(outcome.traces, compiled, 0), /*detailed=*/false));
+  }
 }
 
 }  // namespace taper::cli

@@ -1,4 +1,4 @@
-taper_library(inspect USES etdump gap ir pt2 session PRIVATE taper_cpu taper_identify taper_ops taper_pte taper_reference)
+taper_library(inspect USES etdump gap ir measure pt2 session PRIVATE taper_cpu taper_identify taper_ops taper_pte taper_reference)
 
 # The page's template becomes a string literal.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)

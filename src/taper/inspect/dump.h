@@ -3,8 +3,8 @@
 // Traces as ETDump files, which ExecuTorch's runtime writes and its Inspector reads.
 
 #include "taper/formats/etdump/etdump.h"
+#include "taper/inspect/measure/trace.h"
 #include "taper/inspect/subject.h"
-#include "taper/inspect/trace.h"
 
 namespace taper::inspect {
 

@@ -70,10 +70,11 @@ void Profiler::add(const Trace& trace) {
       const auto [entry, is_new] = rows_.try_emplace({event.instruction, place});
       Timed& timed = entry->second;
       if (is_new) timed.row = describe_event(event, compiled_);
-      if (timed.ms.size() <= call) timed.row.flops = 0;
+      if (timed.ms.size() <= call) timed.row.flops = timed.row.cycles = 0;
       timed.ms.resize(call + 1);
       timed.ms[call] += ms;
       timed.row.flops += event.flops;
+      timed.row.cycles += event.cycles;
     }
     if (!is_step && (place > 0 || compiled_.method.instructions[event.instruction].is_delegate)) in_delegates += ms;
   }

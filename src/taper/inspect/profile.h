@@ -3,7 +3,7 @@
 #include <map>
 
 #include "taper/inspect/compiled.h"
-#include "taper/inspect/trace.h"
+#include "taper/inspect/measure/trace.h"
 #include "taper/support/json_writer.h"
 
 namespace taper::inspect {
@@ -21,10 +21,13 @@ struct Profile {
     std::vector<std::string> nodes;
     double ms = 0;
     uint64_t flops = 0;
+    /// An accelerator's own count, or 0.
+    uint64_t cycles = 0;
   };
 
   size_t calls = 0;
   double total_ms = 0;
+  /// Not known if only whole calls were timed, and so there are no rows.
   double outside_delegates_ms = 0;
   /// Of the machine that ran it; 0 if that is not known.
   double peak_gflops = 0;
@@ -56,9 +59,6 @@ class Profiler {
 
 /// What an event is, with no time. Throws an Error if the program has no such instruction.
 Profile::Row describe_event(const Trace::Event& event, const Compiled& compiled);
-
-/// The GFLOP/s of the engine's matrix product on data that stays in the first-level cache, on this many threads.
-double measure_peak_gflops(int threads);
 
 /// Tables by step, operator and module, with only the slowest of each unless `detailed`.
 std::string to_text(const Profile& profile, bool detailed);

@@ -16,6 +16,7 @@ struct Total {
   double ms = 0;
   uint64_t flops = 0;
   size_t steps = 0;
+  uint64_t cycles = 0;
 };
 
 double gflops(uint64_t flops, double ms) { return ms > 0 ? static_cast<double>(flops) / ms / 1e6 : 0; }
@@ -31,7 +32,7 @@ std::vector<Total> totals_by(const Profile& profile, std::vector<std::string> (*
   for (const Row& row : profile.rows) {
     for (const std::string& name : names_of(row)) {
       Total& total = by_name[name];
-      total = {name, total.ms + row.ms, total.flops + row.flops, total.steps + 1};
+      total = {name, total.ms + row.ms, total.flops + row.flops, total.steps + 1, total.cycles + row.cycles};
     }
   }
   std::vector<Total> totals;
@@ -57,15 +58,20 @@ std::vector<Total> steps_of(const Profile& profile) {
   std::vector<Total> steps;
   for (const Row& row : profile.rows) {
     const std::string where = row.source ? fmt::format("{}  {}", row.source->name, location_of(*row.source)) : "";
-    steps.push_back({where.empty() ? row.kernel : fmt::format("{:<34} {}", row.kernel, where), row.ms, row.flops, 1});
+    steps.push_back(
+        {where.empty() ? row.kernel : fmt::format("{:<34} {}", row.kernel, where), row.ms, row.flops, 1, row.cycles});
   }
   return slowest_first(steps);
 }
 
 std::string table(std::string_view title, const std::vector<Total>& totals, const Profile& profile, bool detailed) {
   if (totals.empty()) return "";
+  const bool has_cycles = std::ranges::any_of(profile.rows, [](const Row& row) { return row.cycles > 0; });
+  const auto with_cycles = [&](const auto& cycles, std::string_view name) {
+    return has_cycles ? fmt::format("{:>10}  {}", cycles, name) : std::string(name);
+  };
   constexpr std::string_view layout = "{:>9} {:>6} {:>8} {:>5}  {}\n";
-  std::string text = "\n" + fmt::format(layout, "ms", "share", "GFLOP/s", "peak", title);
+  std::string text = "\n" + fmt::format(layout, "ms", "share", "GFLOP/s", "peak", with_cycles("cycles", title));
   const size_t shown = detailed ? totals.size() : std::min(totals.size(), brief_lines);
   for (const Total& total : std::span(totals).first(shown)) {
     const double speed = gflops(total.flops, total.ms);
@@ -74,7 +80,8 @@ std::string table(std::string_view title, const std::vector<Total>& totals, cons
         fmt::format("{:.1f}%", profile.total_ms > 0 ? 100 * total.ms / profile.total_ms : 0),
         speed > 0 ? fmt::format("{:.1f}", speed) : "",
         speed > 0 && profile.peak_gflops > 0 ? fmt::format("{:.0f}%", 100 * speed / profile.peak_gflops) : "",
-        total.steps > 1 ? fmt::format("{} ({} steps)", total.name, total.steps) : total.name);
+        with_cycles(total.cycles > 0 ? std::to_string(total.cycles) : "",
+                    total.steps > 1 ? fmt::format("{} ({} steps)", total.name, total.steps) : total.name));
   }
   return shown < totals.size() ? text + fmt::format("{:33}and {} more\n", "", totals.size() - shown) : text;
 }
@@ -88,7 +95,7 @@ void write_totals(std::string_view name, const std::vector<Total>& totals, const
   json.begin_array();
   for (const Total& total : totals) {
     write_speed(total.ms, total.flops, profile, json.begin_object().member(name, total.name));
-    json.member("steps", total.steps).end();
+    json.member("cycles", total.cycles).member("steps", total.steps).end();
   }
   json.end();
 }
@@ -102,23 +109,24 @@ void write_identity(const Row& row, JsonWriter& json) {
 }  // namespace
 
 std::string to_text(const Profile& profile, bool detailed) {
-  std::string text = fmt::format("{:.4g} ms a call (median of {}), {:.3g} ms of it outside delegates", profile.total_ms,
-                                 profile.calls, profile.outside_delegates_ms);
-  if (profile.peak_gflops > 0) text += fmt::format("; this machine's peak is {:.0f} GFLOP/s", profile.peak_gflops);
+  std::string text = fmt::format("{:.4g} ms a call (median of {})", profile.total_ms, profile.calls);
+  if (!profile.rows.empty()) text += fmt::format(", {:.3g} ms of it outside delegates", profile.outside_delegates_ms);
+  if (profile.peak_gflops > 0) text += fmt::format("; the CPU's peak is {:.0f} GFLOP/s", profile.peak_gflops);
   return text + "\n" + table("kernel, and source node", steps_of(profile), profile, detailed) +
          table("operator", totals_by(profile, operator_of), profile, detailed) +
          table("module, with those inside it", totals_by(profile, modules_of), profile, detailed);
 }
 
 void write_members(const Profile& profile, JsonWriter& json) {
-  json.member("total_ms", profile.total_ms).member("outside_delegates_ms", profile.outside_delegates_ms);
+  json.member("total_ms", profile.total_ms).key("outside_delegates_ms");
+  profile.rows.empty() ? json.null() : json.value(profile.outside_delegates_ms);
   json.member("calls", profile.calls).key("peak_gflops");
   profile.peak_gflops > 0 ? json.value(profile.peak_gflops) : json.null();
   json.key("rows").begin_array();
   for (const Row& row : profile.rows) {
     write_identity(row, json.begin_object());
     write_speed(row.ms, row.flops, profile, json);
-    json.end();
+    json.member("cycles", row.cycles).end();
   }
   write_totals("op", totals_by(profile, operator_of), profile, json.end().key("operators"));
   write_totals("module", totals_by(profile, modules_of), profile, json.key("modules"));
@@ -140,7 +148,7 @@ std::string to_perfetto(const Trace& trace, const Compiled& compiled) {
     const Row row = describe_event(event, compiled);
     begin_slice(row.source ? row.source->name : row.kernel, event.start, event.end);
     write_identity(row, json.key("args").begin_object());
-    json.member("flops", event.flops).end().end();
+    json.member("flops", event.flops).member("cycles", event.cycles).end().end();
   }
   return json.end().end().text();
 }

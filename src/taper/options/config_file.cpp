@@ -52,12 +52,12 @@ std::string decoded(std::string_view bytes) {
 
 class ConfigParser {
  public:
-  ConfigParser(std::string_view contents, const std::string& path) : text_(decoded(contents)), path_(path) {}
+  ConfigParser(std::string_view contents, const std::string& path, const std::function<void(const Member&)>& take)
+      : text_(decoded(contents)), path_(path), take_(take) {}
 
-  Settings parse() try {
+  void parse() try {
     blank_extensions();
     read_object();
-    return settings_;
   } catch (const UsageError& error) {
     misuse("{}:{}: {}", path_, 1 + std::count(text_.data(), text_.data() + position_, '\n'), error.what());
   }
@@ -131,22 +131,11 @@ class ConfigParser {
 
   void read_member(std::string_view key, json::value value) {
     if (key == "$schema") return;
-    const Option* option = find_option(key);
-    if (option == nullptr) {
-      List names;
-      for (const Option& each : table()) names.emplace_back(each.name);
-      misuse("unknown key '{}'{}", key, did_you_mean(key, names));
-    }
-    if (!seen_.insert(option).second) misuse("'{}' is given twice", key);
     const std::string_view token = value.raw_json_token();
-    const std::optional<Value> read = read_value(value);
-    if (!read) {
-      const std::string_view found = token.starts_with('{')   ? "an object"
-                                     : token.starts_with('[') ? "a list with other things"
-                                                              : token.substr(0, token.find_first_of(json_spaces));
-      misuse("'{}': expected {}, found {}", key, expected_value(*option), found);
-    }
-    settings_.set(*option, *read, fmt::format("'{}'", key));
+    const std::string_view found = token.starts_with('{')   ? "an object"
+                                   : token.starts_with('[') ? "a list with other things"
+                                                            : token.substr(0, token.find_first_of(json_spaces));
+    take_({key, read_value(value), found});
   }
 
   /// Nothing if the value is of a type that no option has.
@@ -173,15 +162,31 @@ class ConfigParser {
 
   std::string text_;
   const std::string& path_;
+  const std::function<void(const Member&)>& take_;
   size_t position_ = 0;  ///< Where an error would be.
-  std::set<const Option*> seen_;
-  Settings settings_;
 };
 
 }  // namespace
 
+void read_members(std::string_view contents, const std::string& path, const std::function<void(const Member&)>& take) {
+  ConfigParser(contents, path, take).parse();
+}
+
 Settings parse_config(std::string_view contents, const std::string& path) {
-  return ConfigParser(contents, path).parse();
+  Settings settings;
+  std::set<const Option*> seen;
+  read_members(contents, path, [&](const Member& member) {
+    const Option* option = find_option(member.key);
+    if (option == nullptr) {
+      List names;
+      for (const Option& each : table()) names.emplace_back(each.name);
+      misuse("unknown key '{}'{}", member.key, did_you_mean(member.key, names));
+    }
+    if (!seen.insert(option).second) misuse("'{}' is given twice", member.key);
+    if (!member.value) misuse("'{}': expected {}, found {}", member.key, expected_value(*option), member.found);
+    settings.set(*option, *member.value, fmt::format("'{}'", member.key));
+  });
+  return settings;
 }
 
 }  // namespace taper::options

@@ -60,6 +60,7 @@ std::string default_of(const Option& option) {
 
 std::string meaning_of(const Option& option) {
   const std::string initial = default_of(option);
+  if (!option.choices.empty()) return fmt::format("{} It takes {}.", option.help, expected_value(option));
   return initial.empty() ? std::string(option.help) : fmt::format("{} Default: {}.", option.help, initial);
 }
 
@@ -79,6 +80,10 @@ void write_property(JsonWriter& json, const Option& option) {
   json.begin_object().member("description", meaning_of(option));
   if (option.holds<bool>()) {
     json.member("type", "boolean");
+  } else if (!option.choices.empty()) {
+    json.key("enum").begin_array();
+    for (size_t place = 0; place < option.choices.size(); ++place) json.value(option.choices[place]).value(place);
+    json.end();
   } else if (option.holds<int64_t>() || option.holds<double>()) {
     json.member("type", option.holds<double>() ? "number" : "integer");
     json.member("minimum", option.minimum).member("maximum", option.maximum);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "taper/options/qnn_config.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/text.h"
 
@@ -33,7 +34,8 @@ bool is_acceptable(const Option& option, const Value& value) {
   if (const auto* number = std::get_if<int64_t>(&value)) return *number >= option.minimum && *number <= option.maximum;
   if (const auto* real = std::get_if<double>(&value))
     return *real >= static_cast<double>(option.minimum) && *real <= static_cast<double>(option.maximum);
-  if (const auto* text = std::get_if<std::string>(&value)) return is_usable(*text);
+  if (const auto* text = std::get_if<std::string>(&value))
+    return option.choices.empty() ? is_usable(*text) : std::ranges::count(option.choices, *text) > 0;
   const auto* list = std::get_if<List>(&value);
   return list == nullptr || std::all_of(list->begin(), list->end(), is_usable);
 }
@@ -48,7 +50,7 @@ Value parse_number(const std::string& text) {
 /// A flag's text as the option's type, or as it is if it is not of that type.
 Value parse_value(const Option& option, const std::string& text) {
   if (option.holds<bool>() && (text == "true" || text == "false")) return text == "true";
-  if (option.holds<int64_t>()) return parse_number<int64_t>(text);
+  if (option.holds<int64_t>() || !option.choices.empty()) return parse_number<int64_t>(text);
   if (option.holds<double>()) return parse_number<double>(text);
   return text;
 }
@@ -66,18 +68,59 @@ void apply(const Option& option, const Value& value, Options& options) {
   std::visit([&]<class T>(T Options::*member) { options.*member = std::get<T>(value); }, option.field);
 }
 
+/// What the flags give this option, or else the file. Null if neither does.
+const Value* given(const CommandLine& line, std::string_view name) {
+  for (const Settings* settings : {&line.flags, &line.config}) {
+    const auto found = settings->values().find(find_option(name));
+    if (found != settings->values().end()) return &found->second;
+  }
+  return nullptr;
+}
+
+/// Adds to the configuration what the file that `qnn_config` names has beyond it.
+void add_qnn_config(CommandLine& line) {
+  const Value* named = given(line, "qnn_config");
+  if (named == nullptr) return;
+  const std::string path = std::get<std::string>(*named);
+  QnnConfig translated = parse_qnn_config(MappedFile::open(path).text(), path);
+  for (const auto& [option, value] : translated.settings.values()) {
+    if (given(line, option->name) == nullptr) line.config.set(*option, value, option->name);
+  }
+  line.config_path += line.config_path.empty() ? path : " and " + path;
+  line.notes = std::move(translated.notes);
+}
+
+}  // namespace
+
 void check_consistent(const Options& options) {
   for (const std::string& pass : options.print_after) {
     if (std::count(options.skip_passes.begin(), options.skip_passes.end(), pass) != 0) {
       misuse("--print-after names the pass '{}', which --skip-passes skips", pass);
     }
   }
+  if (options.compile_only && !options.pre_gen_pte.empty())
+    misuse("--compile-only and --pre-gen-pte contradict each other: one only compiles, and the other compiles nothing");
+  if (!options.samples.empty() && !options.inputs.empty()) misuse("--samples and --input both give the inputs");
 }
 
-}  // namespace
+size_t choice_of(std::string_view name, const Options& options) {
+  const Option& option = *find_option(name);
+  const std::string text = std::get<std::string>(option.value_in(options));
+  if (text.empty()) return 0;
+  const auto found = std::ranges::find(option.choices, text);
+  if (found == option.choices.end()) misuse("{}: expected {}, found '{}'", name, expected_value(option), text);
+  return found - option.choices.begin();
+}
+
+bool CommandLine::names(std::string_view option) const {
+  const Value* value = given(*this, option);
+  return value != nullptr && *value != Value(false);
+}
 
 std::string expected_value(const Option& option) {
   if (option.holds<bool>()) return "true or false";
+  if (!option.choices.empty())
+    return fmt::format("one of {}, or its number from 0 to {}", join(option.choices), option.choices.size() - 1);
   if (option.holds<int64_t>()) return fmt::format("an integer from {} to {}", option.minimum, option.maximum);
   if (option.holds<double>()) return fmt::format("a number from {} to {}", option.minimum, option.maximum);
   return option.holds<List>() ? "a string or a list of strings" : "a string that is not empty";
@@ -89,6 +132,8 @@ void Settings::set(const Option& option, Value value, std::string_view spelling)
   }
   if (const auto* number = std::get_if<int64_t>(&value); number != nullptr && option.holds<double>())
     value = static_cast<double>(*number);
+  if (const auto* number = std::get_if<int64_t>(&value); number && *number >= 0 && *number < std::ssize(option.choices))
+    value = std::string(option.choices[*number]);
   if (!is_acceptable(option, value))
     misuse("{}: expected {}, found {}", spelling, expected_value(option), describe(value));
   const auto [place, is_first] = values_.emplace(&option, value);
@@ -128,6 +173,7 @@ CommandLine parse_command_line(std::span<const std::string> words, Groups groups
       line.flags.set(option, is_bare ? Value(true) : parse_value(option, take_value()), flag);
     }
   }
+  add_qnn_config(line);
   return line;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,15 +42,35 @@ struct CommandLine {
   std::string config_path;
   Settings config;
   bool help = false;
+  /// What the user should be told about the file that `--qnn-config` names.
+  std::vector<std::string> notes;
+
+  /// Whether a flag or a file gives the option of this name, other than as false.
+  bool names(std::string_view option) const;
 };
 
-/// Parses the words after the command's name, and reads the file that `--config` names.
+/// Parses the words after the command's name, and reads the files that `--config` and `--qnn-config` name.
 /// `groups` are the command's, and decide between two options with one flag.
 CommandLine parse_command_line(std::span<const std::string> words, Groups groups = {});
 
 /// Parses a configuration file: a JSON object, in UTF-8 or UTF-16, which may have comments and trailing commas.
 /// Errors give `path` and the line.
 Settings parse_config(std::string_view contents, const std::string& path);
+
+/// One member of such a file. It has no value if that is of a type that no option has; `found` then describes it.
+struct Member {
+  std::string_view key;
+  std::optional<Value> value;
+  std::string_view found;
+};
+/// Gives each member to `take`, whose UsageErrors get the path and the line.
+void read_members(std::string_view contents, const std::string& path, const std::function<void(const Member&)>& take);
+
+/// Throws a UsageError for two options that contradict each other.
+void check_consistent(const Options& options);
+
+/// The place of an option's value among its choices; 0 if it is not given. A UsageError if it is none of them.
+size_t choice_of(std::string_view name, const Options& options);
 
 struct Resolved {
   Options options;

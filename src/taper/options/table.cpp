@@ -5,6 +5,12 @@
 namespace taper::options {
 namespace {
 
+// Both are numbered as ExecuTorch numbers them. The first is in the order of session::ProfileLevel.
+constexpr std::string_view profile_levels[] = {"off", "basic", "detailed", "optrace"};
+constexpr std::string_view performance_modes[] = {
+    "default",         "sustained_high_performance", "burst",        "high_performance", "power_saver",
+    "low_power_saver", "high_power_saver",           "low_balanced", "balanced",         "extreme_power_saver"};
+
 // clang-format off
 constexpr Option rows[] = {
     {"output", &Options::output, Group::writing, "FILE",
@@ -37,6 +43,16 @@ constexpr Option rows[] = {
 
     {"neutron_compiler", &Options::neutron_compiler, Group::compiling, "PATH",
      "NXP's compiler, or `none` to stop at TFLite and write a program for the host. Default: the one on the PATH."},
+
+    {"soc_model", &Options::soc_model, Group::compiling, "CHIP",
+     "The Qualcomm chip that `--target qnn` compiles for, such as SM8650."},
+    {"online_prepare", &Options::online_prepare, Group::compiling, "",
+     "Store each Qualcomm partition as ONNX, which the device compiles when it loads the program."},
+    {"htp_performance_mode", &Options::htp_performance_mode, Group::accelerating, "MODE",
+     "How fast Qualcomm's NPU is clocked. Default: the mode that the program was compiled with, or burst.",
+     {}, 0, 0, performance_modes},
+    {"qnn_config", &Options::qnn_config, Group::accelerating, "FILE",
+     "Take options from a JSON file that was written for ExecuTorch's QnnConfig. Flags and --config beat it."},
 
     {"quantize", &Options::quantize, Group::compiling, "SCHEME",
      "int8 or int16x8, which are calibrated; or dynamic-int8 or int4, for linear layers and embeddings."},
@@ -83,6 +99,39 @@ constexpr Option rows[] = {
      "A .ptd file with weights that a .pte keeps outside itself. Give it once for each file."},
     {"output_dir", &Options::output_dir, Group::saving, "DIR",
      "Write the outputs here, as output_0.npy and so on. Default: only print them."},
+
+    {"samples", &Options::samples, Group::sampling, "DIR",
+     "In place of --input, a folder with one .npy or .npz file for each call. They go to a device in one trip."},
+
+    {"device", &Options::device, Group::placing, "WHERE",
+     "Run on adb:SERIAL, on the only adb device (adb), or on ssh:[USER@]HOST[:PORT]. Default: here."},
+    {"device_dir", &Options::device_dir, Group::device, "DIR",
+     "Where Taper makes its folder on the device. Default: /data/local/tmp, or else ~/.cache."},
+    {"device_launcher", &Options::device_launcher, Group::device, "WORD,...",
+     "Start the runner through this command, such as taskset,f0."},
+    {"device_libraries", &Options::device_libraries, Group::device, "DIR",
+     "Push the vendor's libraries from this folder. Default: this machine's own, if the device is of its kind."},
+    {"runner", &Options::runner, Group::device, "FILE",
+     "The taper-runner to push. Default: the one that was built for the device's architecture."},
+    {"adb_host", &Options::adb_host, Group::device, "HOST",
+     "The machine whose adb server has the device."},
+    {"ssh_config", &Options::ssh_config, Group::device, "FILE",
+     "A configuration file for ssh, in place of ~/.ssh/config."},
+    {"skip_push", &Options::skip_push, Group::device, "",
+     "Push only the inputs, and fail if the device's copy of anything else is missing or stale."},
+    {"compile_only", &Options::compile_only, Group::compiling, "",
+     "Write the program as `compile` does, to -o FILE or beside the archive. Run nothing, and touch no device."},
+    {"pre_gen_pte", &Options::pre_gen_pte, Group::compiling, "PATH",
+     "Compile nothing, and use this program, or the one with the archive's name in this folder."},
+    {"shared_buffer", &Options::shared_buffer, Group::accelerating, "",
+     "Keep delegates' inputs and outputs in memory that the accelerator shares. An error where there is none."},
+    {"profile_level", &Options::profile_level, Group::tracing, "LEVEL",
+     "How much is timed. Default: detailed for `profile` and --etdump. Unless it is off, `run` prints a profile.",
+     {}, 0, 0, profile_levels},
+    {"profile_dir", &Options::profile_dir, Group::profiling, "DIR",
+     "Keep the files of a vendor's own profiler here."},
+    {"dump_intermediate_outputs", &Options::dump_intermediate_outputs, Group::probing, "",
+     "Let `compare` and --debug-buffer see the values inside delegates on a device, and in a program for qnn."},
 
     {"json", &Options::json, Group::json, "",
      "Print JSON."},

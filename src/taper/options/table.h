@@ -25,7 +25,13 @@ enum class Group : uint8_t {
   dumping,
   comparing,
   profiling,
-  viewing
+  viewing,
+  sampling,
+  placing,
+  device,
+  accelerating,
+  tracing,
+  probing
 };
 
 /// A set of groups.
@@ -36,6 +42,11 @@ class Groups {
   }
 
   constexpr bool has(Group group) const { return (bits_ & bit(group)) != 0; }
+  constexpr Groups with(Group group) const {
+    Groups more = *this;
+    more.bits_ |= bit(group);
+    return more;
+  }
   constexpr Groups without(Group group) const {
     Groups rest = *this;
     rest.bits_ &= ~bit(group);
@@ -67,6 +78,8 @@ struct Option {
   /// The range of a number.
   int64_t minimum = 1;
   int64_t maximum = INT32_MAX;
+  /// If there are any, the only texts that it takes. A number stands for the one at that place.
+  std::span<const std::string_view> choices = {};
 
   template <class T>
   bool holds() const {

@@ -6,6 +6,7 @@
 
 #include "taper/formats/identify/identify.h"
 #include "taper/formats/npy/npy.h"
+#include "taper/formats/npy/sample_folder.h"
 #include "taper/support/error_context.h"
 #include "taper/support/text.h"
 
@@ -13,26 +14,6 @@ namespace taper::quantize {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A hidden file is no sample, even if it ends like one, as those that macOS leaves beside each file do.
-bool is_sample(const fs::path& path) {
-  return !path.filename().string().starts_with('.') && (path.extension() == ".npy" || path.extension() == ".npz");
-}
-
-std::vector<std::string> samples_in(const fs::path& folder) {
-  std::vector<std::string> paths;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    if (is_sample(entry->path())) paths.push_back(entry->path());
-  }
-  require(!error, "--calibration: cannot read the folder {}: {}", folder.string(), error.message());
-  require(!paths.empty(),
-          "--calibration: the folder {} has no .npy or .npz file; save each sample there with "
-          "numpy.save, or with numpy.savez if the model has several inputs",
-          folder.string());
-  std::sort(paths.begin(), paths.end());
-  return paths;
-}
 
 bool has_nan(const HostTensor& tensor) {
   const int64_t size = is_float(tensor.dtype()) ? tensor.numel() : 0;
@@ -59,7 +40,8 @@ bool fits(const Shape& shape, const ir::Dims& dims) {
 Samples::Samples(const ir::Method& method, const std::string& folder) : method_(&method) {
   const fs::path own = fs::path(folder) / method.name;
   std::error_code ignored;
-  paths_ = samples_in(fs::is_directory(own, ignored) ? own : fs::path(folder));
+  paths_ =
+      within("--calibration", [&] { return npy::samples_in(fs::is_directory(own, ignored) ? own : fs::path(folder)); });
   for (const std::string& path : paths_) read(path);
 }
 

@@ -69,7 +69,10 @@ class Session::Loaded {
         environment_{heap_, kernels::all_kernels(), back_ends_.loaders(), files_.data(), &files_, physical_memory()},
         program_(environment_) {
     const bool bundled = expect_file(contents, name, {FileKind::pte, FileKind::bpte}).kind == FileKind::bpte;
-    within(name, [&] { load(bundled ? read_bundle(files_.program()) : Bundle{files_.program()}); });
+    within(name, [&] {
+      load(bundled ? read_bundle(files_.program()) : Bundle{files_.program()});
+      require_npu_for_its_options(options);
+    });
   }
 
   size_t index_of(std::string_view name) const {
@@ -102,6 +105,11 @@ class Session::Loaded {
     }
     test_cases = std::move(bundle.test_cases);
     for (TestCase& test : test_cases) test.inputs = methods[index_of(test.method)].without_fixed(test.inputs);
+  }
+
+  static void require_npu_for_its_options(const SessionOptions& options) {
+    require(!options.shared_buffer, "--shared-buffer: none of its delegates has memory to share; Qualcomm's NPU does");
+    require(options.htp_performance_mode.empty(), "--htp-performance-mode: none of it runs on Qualcomm's NPU");
   }
 
   Files files_;

@@ -1,14 +1,16 @@
 #include <gtest/gtest.h>
 
 #include "expect_error.h"
-#include "taper/options/settings.h"
+#include "taper/options/qnn_config.h"
 
 namespace taper::options {
 namespace {
 
-constexpr Groups every_group = {Group::writing,   Group::compiling, Group::computing, Group::calling,   Group::loading,
-                                Group::saving,    Group::json,      Group::showing,   Group::debugging, Group::dumping,
-                                Group::comparing, Group::profiling, Group::viewing};
+const Groups every_group = [] {
+  Groups groups;
+  for (const Option& option : table()) groups = groups.with(option.group);
+  return groups;
+}();
 
 Resolved resolved(const List& words, std::string_view config = "{}", Groups groups = every_group) {
   CommandLine line = parse_command_line(words);
@@ -22,7 +24,9 @@ Options from_file(std::string_view config) { return resolved({}, config).options
 TEST(Options, EachIsTheSameByEitherFlagAndByKey) {
   for (const Option& option : table()) {
     const bool is_text = option.holds<std::string>() || option.holds<List>();
-    const std::string value = is_text ? "x" : option.holds<bool>() ? "true" : "70";
+    if (option.name == "qnn_config") continue;  // It sets the others.
+    const std::string text(option.choices.empty() ? "x" : option.choices.back());
+    const std::string value = is_text ? text : option.holds<bool>() ? "true" : "70";
     const std::string name(option.name);
     const Options by_flag =
         resolve(parse_command_line(List{option.flag() + "=" + value}, {option.group}), every_group, "").options;
@@ -75,6 +79,8 @@ TEST(Options, BadFlagsAreNamed) {
       {{"--json=yes"}, "expected true or false"},
       {{"--output="}, "not empty"},
       {{"--target", "cpu", "--target", "portable"}, "--target is given twice"},
+      {{"--profile-level", "4"}, "expected one of off, basic, detailed, optrace, or its number from 0 to 3, found 4"},
+      {{"--compile-only", "--pre-gen-pte", "a"}, "contradict each other"},
       {{"--skip-passes", "a", "--print-after", "a"}, "which --skip-passes skips"},
   };
   for (const auto& each : cases) EXPECT_TRUE(fails_with<UsageError>(each.second, [&] { from_flags(each.first); }));
@@ -130,6 +136,43 @@ TEST(ConfigFile, FaultsAreNamedWithTheirLine) {
 TEST(ConfigFile, EveryCutIsRefused) {
   const std::string_view whole = R"({"inputs": ["a\"", "b"], /* c */ "threads": 12, "json": true})";
   for (size_t size = 0; size < whole.size(); ++size) EXPECT_THROW(from_file(whole.substr(0, size)), UsageError) << size;
+}
+
+Options from_qnn_config(std::string_view config) {
+  return resolve({.config = parse_qnn_config(config, "q.json").settings}, every_group, "").options;
+}
+
+TEST(QnnConfig, KeysBecomeOptions) {
+  Options expected{.target = "qnn", .skip_delegate_node_ops = {"aten.softmax", "aten.relu.default"}};
+  expected.device = "adb:R5C";
+  expected.adb_host = "lab";
+  expected.soc_model = "SM8650";
+  expected.pre_gen_pte = "out";
+  expected.profile_level = "detailed";
+  expected.htp_performance_mode = "balanced";
+  expected.skip_push = expected.shared_buffer = expected.online_prepare = expected.dump_intermediate_outputs = true;
+  EXPECT_TRUE(expected == from_qnn_config(R"({"soc_model": "SM8650", "backend": "HTP", "device": "R5C", "host": "lab",
+      "online_prepare": true, "shared_buffer": true, "dump_intermediate_outputs": true, "profile_level": 2,
+      "enable_x86_64": false, "compile_only": false, "pre_gen_pte": "out", "skip_push": true, "htp_performance_mode": 8,
+      "skip_delegate_node_ops": "aten._softmax.default,aten.relu.default", "direct_build_folder": null, "ip": ""})"));
+  EXPECT_TRUE(from_qnn_config(R"({"device": "R5C", "skip_push": true, "enable_x86_64": true})") ==
+              Options{.target = "qnn"});
+}
+
+TEST(QnnConfig, NoKeyIsSilentlyIgnored) {
+  for (const char* key : {"build_folder", "target", "skip_delegate_node_ids", "ip", "port", "ci", "seed"}) {
+    const List notes = parse_qnn_config(fmt::format(R"({{"{}": "x"}})", key), "q.json").notes;
+    EXPECT_TRUE(notes.size() == 1 && notes[0].starts_with(fmt::format("q.json: '{}' has no meaning here", key))) << key;
+  }
+  EXPECT_EQ(parse_qnn_config(R"({"device": "R5C", "host": "lab", "enable_x86_64": true})", "q.json").notes.size(), 2);
+  const std::pair<const char*, const char*> cases[] = {
+      {"{\n\"soc\": 1}", "q.json:2: QnnConfig has no key 'soc'"},
+      {R"({"backend": "gpu"})", "not for its gpu"},
+      {R"({"direct_build_folder": "b"})", "no direct mode"},
+      {R"({"device": 7})", "'device': expected an adb serial, found 7"},
+      {R"({"profile_level": 9})", "'profile_level': expected one of off"},
+  };
+  for (const auto& each : cases) EXPECT_TRUE(fails_with<UsageError>(each.second, [&] { from_qnn_config(each.first); }));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "taper/inspect/trace.h"
+#include "taper/inspect/measure/trace.h"
 
 #include <chrono>
 
@@ -21,11 +21,13 @@ class Recorder final : public runtime::Tracer {
 
   void begin_instruction(uint32_t index) override {
     instruction_ = index;
+    first_step_ = count_;
     instruction_start_ = now();
   }
 
   void end_instruction(uint32_t index, EValue::List args) override {
     add_event(instruction_start_, {});
+    spread_counted_steps();
     if (!with_values_ || args.empty()) return;
     const session::InstructionInfo& instruction = method_.instructions[index];
     if (!instruction.is_delegate) args = args.back()->kind() == EValue::Kind::list ? args.back()->list() : args.last(1);
@@ -55,13 +57,30 @@ class Recorder final : public runtime::Tracer {
     event.kernel = step.kernel;
     event.nodes.assign(step.nodes.begin(), step.nodes.end());
     event.flops = step.flops;
+    event.cycles = step.cycles;
+  }
+
+  void spread_counted_steps() {
+    const Trace::Event& whole = trace_.events[count_ - 1];
+    const std::span<Trace::Event> steps = std::span(trace_.events).subspan(first_step_, count_ - 1 - first_step_);
+    double all = 0, done = 0;
+    for (const Trace::Event& step : steps) all += static_cast<double>(step.cycles);
+    if (all == 0) return;
+    const auto time = [&] {
+      return whole.start + static_cast<uint64_t>(static_cast<double>(whole.end - whole.start) * done / all);
+    };
+    for (Trace::Event& step : steps) {
+      step.start = time();
+      done += static_cast<double>(step.cycles);
+      step.end = time();
+    }
   }
 
   session::Session& session_;
   const session::MethodInfo& method_;
   bool with_values_;
   Trace& trace_;
-  size_t count_ = 0;
+  size_t count_ = 0, first_step_ = 0;
   uint32_t instruction_ = 0;
   uint64_t instruction_start_ = 0, step_start_ = 0;
 };

@@ -1,10 +1,12 @@
+#include "taper/inspect/measure/peak.h"
+
 #include <algorithm>
 #include <numeric>
 
 #include "taper/cpu/machine.h"
-#include "taper/inspect/profile.h"
 #include "taper/support/cores.h"
 #include "taper/support/error.h"
+#include "taper/support/host_tensor.h"
 #include "taper/support/stopwatch.h"
 
 namespace taper::inspect {

@@ -18,6 +18,8 @@ struct Trace {
     /// The debug ids of a step's nodes.
     std::vector<uint32_t> nodes;
     uint64_t flops = 0;
+    /// An accelerator's own count, or 0. Steps that have one share their instruction's time in proportion to it.
+    uint64_t cycles = 0;
   };
 
   /// The tensors that an instruction left, or with an id, one value inside its delegate.

@@ -1,0 +1,1 @@
+taper_library(measure USES session PRIVATE taper_cpu)

@@ -1,0 +1,2 @@
+add_executable(taper-runner main.cpp)
+target_link_libraries(taper-runner PRIVATE taper_work)

@@ -1,0 +1,1 @@
+taper_library(work USES measure session PRIVATE taper_pte)
