@@ -1,5 +1,6 @@
 #include "taper/ops/core/matrix.h"
 #include "taper/ops/core/movement.h"
+#include "taper/ops/core/quantization.h"
 #include "taper/passes/general.h"
 #include "taper/passes/match.h"
 #include "taper/passes/rewrite.h"
@@ -22,6 +23,8 @@ Values unflatten_linear(const Node& root) {
   const auto layer = outer ? only_from(outer->input, linear) : std::nullopt;
   const auto inner = layer ? produced_by(layer->input, view) : std::nullopt;
   if (!inner || outer->shape.empty() || outer->shape.back() != layer->weight.dim(0)) return {};
+  // A quantized archive's views get clusters of their own instead, so that each can be skipped by itself.
+  if (produced_by(inner->input, dequantize_per_tensor)) return {};
   if (inner->input.shape() != with_size(outer->shape, std::ssize(outer->shape) - 1, layer->weight.dim(1))) return {};
   return {linear({inner->input, layer->weight, layer->bias})};
 }

@@ -9,6 +9,7 @@
 #include "taper/ops/core/movement.h"
 #include "taper/ops/core/quantization.h"
 #include "taper/passes/general.h"
+#include "taper/passes/isolate_moves.h"
 #include "taper/passes/match.h"
 #include "taper/passes/rewrite.h"
 
@@ -32,18 +33,6 @@ bool is_dequantized_weight(Value value) { return is_dequantized(value) && first_
 
 bool is_quantized_layer(const Node* node) {
   return node != nullptr && (node->is(convolution) || node->is(linear)) && is_dequantized_weight(node->inputs()[1]);
-}
-
-/// float32 holds every integer of the narrow types, so they survive a round trip.
-bool same_grid(PerTensor a, const PerTensor& b) {
-  a.input = b.input;
-  return size_of(a.dtype) <= 2 && a.pack() == b.pack();
-}
-
-Value snapped(Value x, PerTensor grid) {
-  grid.input = x;
-  grid.input = quantize_per_tensor(grid);
-  return dequantize_per_tensor(grid);
 }
 
 /// Where `axis` of the input of a view or a permute ends up, if it stays whole.
@@ -110,35 +99,20 @@ Values drop_second_rounding(const Node& root) {
   return {reapplied(root, reapplied(*limit, inner->input))};
 }
 
-// A decomposition leaves views between a layer and its quantization. The next two give those their own.
-
-Values isolate_move_before_layer(const Node& root) {
-  if (!is_quantized_layer(&root)) return {};
-  const Value input = first_operand(&root);
-  if (!is_move(input.producer())) return {};
-  const auto grid = produced_by(first_operand(input.producer()), dequantize_per_tensor);
-  return grid && size_of(grid->dtype) <= 2 ? Values{reapplied(root, snapped(input, *grid))} : Values();
-}
-
-Values isolate_move_after_layer(const Node& root) {
-  const auto grid = root.as(quantize_per_tensor);
-  if (!grid || size_of(grid->dtype) > 2 || !grid->input.has_one_use()) return {};
-  const Node* limit = is_clamp(grid->input.producer()) ? grid->input.producer() : nullptr;
-  const Value moved = limit != nullptr ? first_operand(limit) : grid->input;
-  if (!is_move(moved.producer()) || !moved.has_one_use()) return {};
-  const Value result = first_operand(moved.producer());
-  if (!is_quantized_layer(result.producer()) || !result.has_one_use()) return {};
-  const Value limited = limit != nullptr ? reapplied(*limit, result) : result;
-  return {reapplied(root, reapplied(*moved.producer(), snapped(limited, *grid)))};
-}
-
 }  // namespace
 
 Pass simplify_quantization() {
-  return pattern_pass("simplify-quantization",
-                      "Puts each quantized layer right between its dequantize and quantize nodes",
-                      {move_the_integers_of_a_weight, product_to_linear, take_in_quantized_bias, embed_integers,
-                       drop_second_rounding, isolate_move_before_layer, isolate_move_after_layer});
+  return {"simplify-quantization", "Puts each quantized layer right between its dequantize and quantize nodes",
+          [](Graph& graph, PassContext& context) {
+            constexpr Isolation layers{[](const Node& node) { return is_move(&node); },
+                                       [](const Node& node) { return is_quantized_layer(&node); }};
+            bool changed = rewrite(graph,
+                                   {move_the_integers_of_a_weight, product_to_linear, take_in_quantized_bias,
+                                    embed_integers, drop_second_rounding},
+                                   context);
+            changed |= isolate_leading_moves(graph, layers);
+            return isolate_trailing_moves(graph, layers) || changed;
+          }};
 }
 
 }  // namespace taper::passes
