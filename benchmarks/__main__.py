@@ -11,11 +11,12 @@ from pathlib import Path
 
 from benchmarks.commands import TAPER, BenchmarkError, output_of
 from benchmarks.models import MODELS
+from benchmarks.neutron_tables import NEUTRON_TABLES
 from benchmarks.peers import PEERS
 from benchmarks.quantized_tables import QUANTIZED_TABLES
 from benchmarks.tables import FLOAT_TABLES, Plan
 
-TABLES = FLOAT_TABLES | QUANTIZED_TABLES
+TABLES = FLOAT_TABLES | QUANTIZED_TABLES | NEUTRON_TABLES
 
 
 def positive(text: str) -> int:

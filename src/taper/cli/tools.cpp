@@ -31,7 +31,7 @@ std::vector<const Toolset*> toolsets_of(const std::string& family) {
 }
 
 std::string state_of(const Toolset& toolset) {
-  if (!vendor::is_available(toolset)) return "missing";
+  if (!vendor::is_available(toolset)) return toolset.by_hand.empty() ? "missing" : fmt::format("missing; {}", toolset.by_hand);
   return toolset.programs.empty() ? vendor::folder_of(toolset) : vendor::find_program(toolset, toolset.programs[0]);
 }
 
@@ -46,7 +46,9 @@ void doctor_command(const Invocation& invocation) {
     const std::vector<const Toolset*> toolsets = toolsets_of(family);
     const bool ready =
         std::all_of(toolsets.begin(), toolsets.end(), [](auto* one) { return vendor::is_available(*one); });
-    print(fmt::format("  {:10}{}\n", family, ready ? "ready" : fmt::format("run `taper setup {}`", family)));
+    const bool by_hand = std::any_of(toolsets.begin(), toolsets.end(), [](auto* one) { return !one->by_hand.empty(); });
+    const std::string remedy = by_hand ? "needs its maker's SDK" : fmt::format("run `taper setup {}`", family);
+    print(fmt::format("  {:10}{}\n", family, ready ? "ready" : remedy));
     for (const Toolset* toolset : toolsets) print(fmt::format("{:14}{}: {}\n", "", toolset->title, state_of(*toolset)));
   }
 }
@@ -66,6 +68,10 @@ void setup_command(const Invocation& invocation) {
   for (const std::string& family : wanted) {
     if (toolsets_of(family).empty()) print(fmt::format("{}: nothing to install\n", family));
     for (const Toolset* toolset : toolsets_of(family)) {
+      if (!toolset->by_hand.empty()) {
+        print(fmt::format("{}: {}, which Taper cannot install, is {}\n", family, toolset->title, state_of(*toolset)));
+        continue;
+      }
       if (!vendor::is_installed(*toolset)) note(fmt::format("installing {}", join(toolset->packages)));
       vendor::install(*toolset);
       print(fmt::format("{}: {} is in {} (licence: {})\n", family, toolset->title, vendor::folder_of(*toolset),

@@ -19,6 +19,7 @@ std::vector<OwnOptions> own_options() {
       {{"tosa"}, {"tosa_version"}},
       {{"ethos-u"}, {"system_config", "memory_mode", "vela_config", "vela_flags", "max_sram", "max_flash"}},
       {{"qnn"}, {"soc_model", "online_prepare", "htp_performance_mode"}},
+      {{"neutron"}, {"neutron_compiler"}},
   };
 }
 

@@ -1,6 +1,9 @@
 #include "taper/compiler/targets.h"
 
 #include "taper/backends/cpu/backend.h"
+#include "taper/backends/neutron/compile/backend.h"
+#include "taper/backends/neutron/compile/passes.h"
+#include "taper/backends/neutron/compile/quantization.h"
 #include "taper/backends/xnnpack/compile/backend.h"
 #include "taper/compiler/compiler.h"
 #include "taper/passes/general.h"
@@ -23,6 +26,15 @@ constexpr NamedTarget targets[] = {
                      .quantization = {.float_results = true}};
      }},
     {"portable", [](const Options&) { return Target{.stock_runtime = true, .quantization = {.float_results = true}}; }},
+    {"neutron",
+     [](const Options& options) {
+       return Target{
+           .backends = {std::make_shared<backends::NeutronBackend>(options.neutron_compiler, !options.quantize.empty())},
+           .float_passes = backends::neutron::float_passes(),
+           .edge_passes = backends::neutron::edge_passes(),
+           .stock_runtime = true,
+           .quantization = backends::neutron::quantization_constraints()};
+     }},
     {"xnnpack",
      [](const Options&) {
        using quantize::Scheme;
@@ -32,7 +44,7 @@ constexpr NamedTarget targets[] = {
      }},
 };
 
-constexpr std::string_view planned_families[] = {"tosa", "ethos-u", "vgf", "neutron", "qnn", "tensorrt"};
+constexpr std::string_view planned_families[] = {"tosa", "ethos-u", "vgf", "qnn", "tensorrt"};
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 #include "taper/ops/core/convolution.h"
 #include "taper/ops/core/matrix.h"
 #include "taper/ops/core/movement.h"
+#include "taper/ops/core/reduction.h"
 
 namespace taper::quantize {
 namespace {
@@ -25,7 +26,7 @@ const Rule* rule_for(const Node& node, const Constraints& constraints) {
 bool may_widen(const Node& node) {
   if (const auto padding = node.as(ops::pad)) return padding->value != 0;
   if (const auto limits = node.as(ops::clamp)) return limits->min > 0 || limits->max < 0;
-  return activations_of(node).size() > 1;
+  return node.is(ops::sum) || activations_of(node).size() > 1;
 }
 
 }  // namespace

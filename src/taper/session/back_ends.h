@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "taper/backends/neutron/host/loader.h"
 #include "taper/backends/xnnpack/run/loader.h"
 #include "taper/cpu/engine.h"
 #include "taper/session/session.h"
@@ -20,7 +21,8 @@ class BackEnds {
  private:
   cpu::Engine engine_;
   backends::XnnpackLoader xnnpack_{engine_};
-  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_, &xnnpack_};
+  backends::NeutronHostLoader neutron_;
+  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_, &xnnpack_, &neutron_};
 };
 
 }  // namespace taper::session

@@ -1,0 +1,1 @@
+taper_library(neutron_board FREESTANDING USES runtime PRIVATE taper_neutron_payload)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "taper/runtime/delegate.h"
+
+namespace taper::backends {
+
+/// Runs compiled partitions on the NPU of a board, through NXP's driver. The firmware calls `neutronInit` first.
+/// All memory comes from the runtime's allocator, at load.
+class NeutronBoardLoader final : public runtime::DelegateLoader {
+ public:
+  std::string_view id() const override;
+  Result<runtime::Delegate*> load(const runtime::DelegateSource& source, Allocator& allocator) override;
+  void unload(runtime::Delegate* delegate) override;
+};
+
+}  // namespace taper::backends

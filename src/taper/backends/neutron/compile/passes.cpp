@@ -1,0 +1,85 @@
+#include "taper/backends/neutron/compile/passes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "taper/backends/neutron/compile/cluster.h"
+#include "taper/ops/core/indexing.h"
+#include "taper/ops/core/movement.h"
+#include "taper/ops/core/pooling.h"
+#include "taper/ops/core/resize.h"
+#include "taper/ops/operand.h"
+#include "taper/passes/isolate_moves.h"
+#include "taper/passes/rewrite.h"
+
+namespace taper::backends::neutron {
+namespace {
+
+using ir::Node;
+using ir::Value;
+using ir::Values;
+
+Values split_activation(const Node& root) {
+  const bool splits = (root.is(ops::silu) || root.is(ops::hardsigmoid)) && !reads_integers(&root);
+  return splits ? root.op().decompose(root.arguments()) : Values();
+}
+
+Values divide_by_multiplying(const Node& root) {
+  const auto args = root.as(ops::div);
+  if (!args || args->b.constant() == nullptr || args->b.dtype() != DType::f32 || reads_integers(&root)) return {};
+  const std::span divisors(args->b.constant()->data<float>(), args->b.constant()->numel());
+  if (!std::ranges::all_of(divisors, [](float divisor) { return std::isnormal(1 / divisor); })) return {};
+  return {ops::mul({args->a, ops::reciprocal({args->b})})};
+}
+
+/// Each element of its result is an element of an operand, and rounding first picks the same one.
+bool only_picks(const Node& node) {
+  const std::initializer_list<const ir::Operator*> picking = {
+      &ops::view, &ops::permute, &ops::slice, &ops::index_select, &ops::cat, &ops::max_pool2d, &ops::upsample_nearest2d};
+  return std::ranges::count(picking, &node.op()) > 0;
+}
+
+bool is_operator(const Node& node) { return !ops::is_quantize(node.op()) && !ops::is_dequantize(node.op()); }
+
+constexpr passes::Isolation isolation{only_picks, is_operator};
+
+bool follows_quantized_operator(Value value) {
+  const Node* node = value.producer();
+  if (node == nullptr || !value.has_one_use() || !is_operator(*node)) return false;
+  return reads_integers(node) || (only_picks(*node) && follows_quantized_operator(node->inputs().front()));
+}
+
+/// NXP's quantizer leaves no range for the tensor between a layer and its sigmoid or tanh. That of the result would
+/// clip it. This one spans the inputs for which the result is not within a step of its limits.
+bool range_saturating_inputs(ir::Graph& graph, passes::PassContext& /*context*/) {
+  constexpr int64_t steps = INT8_MAX;
+  bool changed = false;
+  for (const Node& node : graph) {
+    if ((!node.is(ops::sigmoid) && !node.is(ops::tanh)) || !ending_of(node)) continue;
+    const Value input = node.inputs().front();
+    if (!follows_quantized_operator(input)) continue;
+    // sigmoid(x) = 255/256 there, and tanh(x) = 2 sigmoid(2x) - 1.
+    const double reach = std::log(255.0) / (node.is(ops::tanh) ? 2 : 1);
+    passes::insert_rounding(graph, {input, static_cast<float>(reach / steps), 0, INT8_MIN, INT8_MAX, DType::i8});
+    changed = true;
+  }
+  return changed;
+}
+
+}  // namespace
+
+std::vector<passes::Pass> float_passes() {
+  return {passes::pattern_pass("spell-for-neutron", "Writes SiLU, hard sigmoid and division by a constant as products",
+                               {split_activation, divide_by_multiplying})};
+}
+
+std::vector<passes::Pass> edge_passes() {
+  return {{"range-saturating-inputs", "Gives the input of a sigmoid or a tanh a range of its own if it has none",
+           range_saturating_inputs},
+          {"isolate-leading-moves", "Gives a view, a permute or the like before an operator its own quantization",
+           [](ir::Graph& graph, passes::PassContext&) { return passes::isolate_leading_moves(graph, isolation); }},
+          {"isolate-trailing-moves", "Gives a view, a permute or the like after an operator its own quantization",
+           [](ir::Graph& graph, passes::PassContext&) { return passes::isolate_trailing_moves(graph, isolation); }}};
+}
+
+}  // namespace taper::backends::neutron

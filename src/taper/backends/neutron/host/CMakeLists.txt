@@ -1,0 +1,1 @@
+taper_library(neutron_host USES runtime PRIVATE taper_neutron_format)

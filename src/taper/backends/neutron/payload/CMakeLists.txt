@@ -1,0 +1,1 @@
+taper_library(neutron_payload FREESTANDING USES base)
