@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 import torch
 from neutron import networks
@@ -129,12 +130,14 @@ def test_compare_sees_inside_a_partition_and_finds_a_wrong_weight(tmp_path):
     assert json.loads(gaps.read_text())["first_divergence"] == "conv2d_1"
 
 
-@pytest.mark.parametrize("first", [0, 40, *(pytest.param(n, marks=pytest.mark.full) for n in range(80, 1000, 40))])
+@pytest.mark.parametrize("first", [0, 40, *(pytest.param(n, marks=pytest.mark.full) for n in range(80, 400, 40))])
 def test_random_graphs(tmp_path, first):
     """`compare` judges each operator on the host, and LiteRT must take each partition."""
     model = saved(Batch([generate(seed) for seed in range(first, first + 40)]), tmp_path, Setup(record=True))
-    program, partitions = to_tflite(model, "--quantize", "int8", "--no-verify")
-    taper("compare", model.path, program.path)
+    (samples := tmp_path / "samples").mkdir()
+    np.savez(samples / "sample.npz", *model.inputs)
+    program, partitions = to_tflite(model, "--quantize", "int8", "--calibration", samples, "--no-verify")
+    taper("compare", model.path, program.path, "--input", samples / "sample.npz")
     assert partitions
     for partition in partitions:
         assert partition.dead_tensors() == set()

@@ -73,7 +73,12 @@ class Lowerer {
     };
     // A skipped node is refused whole, and taking it apart would not change that.
     const Judge needs_parts = [&](const Node& node) {
-      return skips(node) && !missing_kernel(target_, node) ? std::nullopt : judge(node);
+      const bool runs_whole = !missing_kernel(target_, node);
+      const Refusal reason = skips(node) && runs_whole ? std::nullopt : judge(node);
+      if (reason && !runs_whole && skipped != nullptr) {
+        for (const ir::SourceNode* source : node.covers()) whole_reasons_.try_emplace(source, *reason);
+      }
+      return reason;
     };
     backend.admit(graph_);
     const int64_t first = std::ssize(lowered_.delegates);
@@ -82,6 +87,9 @@ class Lowerer {
       const partition::Partitioning result = partition::make_partitions(graph_, judge, {min_nodes, first});
       const std::vector<partition::Culprit> culprits = link(backend, result.calls.size());
       if (culprits.empty()) {
+        for (const Node* call : result.calls) {
+          for (const ir::SourceNode* source : call->covers()) whole_reasons_.erase(source);
+        }
         for (const auto& [node, reason] : result.fallbacks) {
           if (skipped != nullptr) report_fallback(*node, reason);
         }
@@ -135,8 +143,10 @@ class Lowerer {
 
   void report_fallback(const Node& node, const std::string& reason) {
     for (const ir::SourceNode* source : node.covers()) {
-      if (reported_.insert(source).second)
-        report_.fallbacks.push_back({lowered_.method.name, source->name, source->op, reason, location_of(*source)});
+      if (!reported_.insert(source).second) continue;
+      const auto whole = whole_reasons_.find(source);
+      report_.fallbacks.push_back({lowered_.method.name, source->name, source->op,
+                                   whole != whole_reasons_.end() ? whole->second : reason, location_of(*source)});
     }
   }
 
@@ -146,6 +156,8 @@ class Lowerer {
   PassRunner& runner_;
   Report& report_;
   std::unordered_set<const ir::SourceNode*> reported_;
+  /// Why a node was refused before it had to be taken apart. If no part is delegated, that says more than theirs.
+  std::unordered_map<const ir::SourceNode*, std::string> whole_reasons_;
 };
 
 }  // namespace
