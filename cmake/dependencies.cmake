@@ -1,10 +1,8 @@
 # The outside libraries, all from the system's packages.
 
-find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libdeflate REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_path(TAPER_PROTOZERO protozero/pbf_writer.hpp REQUIRED)
-find_program(TAPER_FLATC flatc REQUIRED)

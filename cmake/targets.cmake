@@ -5,7 +5,11 @@ function(taper_add_parts root)
   file(GLOB_RECURSE lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${root}/*/CMakeLists.txt)
   foreach(list IN LISTS lists)
     cmake_path(GET list PARENT_PATH folder)
-    add_subdirectory(${folder})
+    if(TAPER_RUNTIME_ONLY AND NOT folder MATCHES "/runner$")
+      add_subdirectory(${folder} EXCLUDE_FROM_ALL)  # Built only if the runner uses it.
+    else()
+      add_subdirectory(${folder})
+    endif()
   endforeach()
 endfunction()
 
@@ -52,7 +56,8 @@ function(taper_test name)
   list(TRANSFORM arg_USES PREPEND taper_)
   target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gtest_main)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests/cpp)
-  target_compile_options(${name}_test PRIVATE -O0)  # Test code takes longer to optimise than to run.
+  # Test code takes longer to optimise than to run, unless it runs in an emulator.
+  target_compile_options(${name}_test PRIVATE $<IF:$<BOOL:${CMAKE_CROSSCOMPILING}>,-O1,-O0>)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()

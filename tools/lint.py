@@ -25,7 +25,7 @@ def passes(tool: str, *arguments: str | Path) -> bool:
 
 def project_files(paths: list[Path]) -> list[Path]:
     """The files at or under `paths` that git does not ignore."""
-    command = ("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *paths)
+    command: list[str | Path] = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *paths]
     names = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     return sorted({ROOT / name for name in names.split("\0") if (ROOT / name).is_file()})
 

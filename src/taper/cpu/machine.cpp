@@ -3,6 +3,8 @@
 #include <unistd.h>
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 #include <algorithm>
@@ -16,6 +18,10 @@ extern const Kernels avx2_kernels;
 extern const Kernels avx512_kernels;
 extern const DotKernels avx_vnni_dot;
 extern const DotKernels avx512_vnni_dot;
+#elif defined(__aarch64__)
+extern const Kernels neon_kernels;
+extern const DotKernels neon_dot_dot;
+extern const DotKernels neon_i8mm_dot;
 #endif
 
 namespace {
@@ -37,6 +43,12 @@ std::vector<InstructionSet> detect() {
   sets.push_back({avx512_kernels, avx512});
   sets.push_back(
       {with_dot(avx512_kernels, avx512_vnni_dot, "avx512_vnni"), avx512 && __builtin_cpu_supports("avx512vnni")});
+#elif defined(__aarch64__)
+  const bool dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  sets.push_back({neon_kernels, true});
+  sets.push_back({with_dot(neon_kernels, neon_dot_dot, "neon_dot"), dot});
+  sets.push_back(
+      {with_dot(neon_kernels, neon_i8mm_dot, "neon_i8mm"), dot && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0});
 #endif
   return sets;
 }

@@ -1,6 +1,8 @@
 // The AVX-512 kernels over SIMDe, a stand-in for the real instructions, so that any CPU tests their logic and tiles.
+#ifdef __x86_64__
 #define SIMDE_NO_NATIVE
 #define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512/add.h>
 #include <simde/x86/avx512/dpbusd.h>
 #include <simde/x86/avx512/fmadd.h>
 #include <simde/x86/avx512/madd.h>
@@ -15,7 +17,7 @@
 
 #define TAPER_ISA avx512_stand_in
 #define TAPER_EMULATED_INTRINSICS
-#define TAPER_VNNI
+#define TAPER_QUADS
 
 // What SIMDe 0.7 lacks or misspells.
 #undef _mm512_madd_epi16
@@ -70,3 +72,4 @@ extern constinit const Kernels avx512_stand_in_kernels = avx512_stand_in::kernel
 extern constinit const DotKernels avx512_vnni_stand_in_dot = avx512_stand_in::dot_kernels<avx512_stand_in::QuadDot>;
 
 }  // namespace taper::cpu
+#endif

@@ -44,8 +44,10 @@ class GuardedAllocator final : public Allocator {
 
 std::vector<const Kernels*> tested_kernels() {
   std::vector<const Kernels*> tables = runnable_kernels();
+#ifdef __x86_64__
   static const Kernels vnni = with_dot(avx512_stand_in_kernels, avx512_vnni_stand_in_dot, "avx512_vnni_stand_in");
   tables.insert(tables.end(), {&avx512_stand_in_kernels, &vnni});
+#endif
   return tables;
 }
 

@@ -1,6 +1,6 @@
 #ifdef __x86_64__
 #define TAPER_ISA avx_vnni
-#define TAPER_VNNI
+#define TAPER_QUADS
 #include "taper/cpu/simd/vector_avx2.h"
 
 // The kernels need the vector type first.

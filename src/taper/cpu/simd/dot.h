@@ -2,7 +2,7 @@
 
 #include "taper/cpu/simd/gemm.h"
 
-// Integer products, over whichever dot product the CPU has. Both forms are exact.
+// Integer products, over whichever dot product the CPU has. All forms are exact.
 namespace taper::cpu::TAPER_ISA {
 
 /// Words of two 16-bit numbers. The quicker instruction for bytes saturates unless one side is small.
@@ -11,12 +11,12 @@ struct PairDot {
   static constexpr bool is_float = false;
   static constexpr int spare_registers = 1;
   static constexpr int depth = 2;
+  static constexpr int run_words = 1;
+  static constexpr Flip flip = 0;
   static constexpr uint32_t ones = 0x00010001;
 
   static Ints words(const uint8_t* bytes) { return load_byte_pairs(bytes); }
-  static Ints add(Ints sums, Vec a, Vec b) {
-    return settled(TAPER_ISA::add(sums, multiply_pairs(bits_of(a), bits_of(b))));
-  }
+  static Ints add(Ints sums, Vec a, Vec b) { return add_pairs(sums, bits_of(a), bits_of(b)); }
 
   /// Sums of 16 bits hold a chunk of 4-bit weights: 16 products of at most 15 * 128.
   static Ints add_small(Ints partial, Ints small, Ints bytes) {
@@ -24,16 +24,18 @@ struct PairDot {
     const auto products = reinterpret_cast<Shorts>(multiply_byte_pairs(small, bytes));
     return settled(reinterpret_cast<Ints>(reinterpret_cast<Shorts>(partial) + products));
   }
-  static Ints total(Ints partial) { return multiply_pairs(partial, Ints{} + int32_t{ones}); }
+  static Ints total(Ints partial) { return add_pairs(Ints{}, Ints{} + int32_t{ones}, partial); }
 };
 
-#ifdef TAPER_VNNI
+#ifdef TAPER_QUADS
 /// Words of four bytes.
 struct QuadDot {
   using Sum = Ints;
   static constexpr bool is_float = false;
   static constexpr int spare_registers = 0;
   static constexpr int depth = 4;
+  static constexpr int run_words = 1;
+  static constexpr Flip flip = quads_are_signed ? 0x80 : 0;
   static constexpr uint32_t ones = 0x01010101;
 
   static Ints words(const uint8_t* bytes) {
@@ -43,8 +45,47 @@ struct QuadDot {
   }
   static Ints add(Ints sums, Vec a, Vec b) { return add_quads(sums, bits_of(a), bits_of(b)); }
 
-  static Ints add_small(Ints partial, Ints small, Ints bytes) { return add_quads(partial, small, bytes); }
+  static Ints add_small(Ints partial, Ints small, Ints bytes) { return quads_are_signed ? add_quads(partial, bytes, small) : add_quads(partial, small, bytes); }
   static Ints total(Ints partial) { return partial; }
+};
+#endif
+
+#ifdef TAPER_SQUARES
+/// Runs of two words, for an instruction that makes two rows by two columns at once.
+struct SquareDot : QuadDot {
+  static constexpr int run_words = 2;
+
+  /// Between two rows of a tile and the squares that cover them. It is its own inverse.
+  static void regroup(Ints a, Ints b, Ints& first, Ints& second) {
+    first = low_halves(a, b);
+    second = high_halves(a, b);
+  }
+
+  template <int rows, int vectors>
+  static void multiply(Ints (&sums)[rows][vectors], const float* const (&a)[rows], const GemmArgs& args,
+                       Prefetcher& ahead) {
+    constexpr int pairs = (rows + 1) / 2;
+    const auto lower = [](int pair) { return min(2 * pair + 1, rows - 1); };  // An odd last row pairs with itself.
+    Ints squares[pairs][2 * vectors];
+    TAPER_UNROLL for (int p = 0; p < pairs; ++p) {
+      TAPER_UNROLL for (int v = 0; v < vectors; ++v)
+          regroup(sums[2 * p][v], sums[lower(p)][v], squares[p][2 * v], squares[p][2 * v + 1]);
+    }
+    const float* panel = args.panel;
+    for (const int64_t* column = args.a_columns; column != args.a_columns + args.depth; column += run_words) {
+      Ints x[pairs];
+      TAPER_UNROLL for (int p = 0; p < pairs; ++p) x[p] = load_halves(a[2 * p] + *column, a[lower(p)] + *column);
+      TAPER_UNROLL for (int n = 0; n < 2 * vectors; ++n, panel += lanes) {
+        const Ints b = bits_of(load(panel));
+        TAPER_UNROLL for (int p = 0; p < pairs; ++p) squares[p][n] = add_square(squares[p][n], x[p], b);
+      }
+      ahead.advance();
+    }
+    TAPER_UNROLL for (int p = 0; p < pairs; ++p) {
+      TAPER_UNROLL for (int v = 0; v < vectors; ++v)
+          regroup(squares[p][2 * v], squares[p][2 * v + 1], sums[2 * p][v], sums[lower(p)][v]);
+    }
+  }
 };
 #endif
 
@@ -55,7 +96,7 @@ void widen(Extent extent, Rows<const uint8_t> input, Flip flip, Target output) {
     words *= extent.rows;
     extent.rows = 1;
   }
-  const auto flips = static_cast<int32_t>(flip * Dot::ones);
+  const auto flips = static_cast<int32_t>((flip ^ Dot::flip) * Dot::ones);
   for (int64_t row = 0; row < extent.rows; ++row) {
     const uint8_t* x = input.data + row * input.stride;
     float* y = output.data + row * output.stride;
@@ -151,6 +192,6 @@ void int4(const Int4Args& args) {
 }
 
 template <class Dot>
-constexpr DotKernels dot_kernels{Dot::depth, widen<Dot>, gemm<Dot>, int4<ByteRows<Dot>>};
+constexpr DotKernels dot_kernels{Dot::depth, Dot::run_words, Dot::flip, widen<Dot>, gemm<Dot>, int4<ByteRows<Dot>>};
 
 }  // namespace taper::cpu::TAPER_ISA

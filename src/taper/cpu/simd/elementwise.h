@@ -14,12 +14,33 @@ template <class Function>
   }
 }
 
+/// For a function with a long chain of steps, four of which together keep the processor busier.
+template <class Function>
+[[gnu::noinline, gnu::flatten]] void map_in_fours(Extent extent, Source input, Target output, Function function) {
+  const auto four = [=](const float* x, int64_t x_stride, float* y, int64_t y_stride, auto used) {
+    Vec results[4];
+    TAPER_UNROLL for (int i = 0; i < 4; ++i) results[i] = function(load(x + i * x_stride, used));
+    TAPER_UNROLL for (int i = 0; i < 4; ++i) store(y + i * y_stride, results[i], used);
+  };
+  if (extent.rows == 1 || (input.stride == extent.columns && output.stride == extent.columns)) {
+    const int64_t count = extent.rows * extent.columns;
+    int64_t i = 0;
+    for (; i + 4 * lanes <= count; i += 4 * lanes) four(input.data + i, lanes, output.data + i, lanes, Whole{});
+    return map({1, count - i}, {input.data + i, 0}, {output.data + i, 0}, function);
+  }
+  for (; extent.rows >= 4; extent.rows -= 4, input.data += 4 * input.stride, output.data += 4 * output.stride) {
+    for_vectors(extent.columns, [=](int64_t i, auto used) { four(input.data + i, input.stride, output.data + i, output.stride, used); });
+  }
+  map(extent, input, output, function);
+}
+
 inline void copy(Extent extent, Source input, Target output) {
   map(extent, input, output, [](Vec x) { return x; });
 }
 
 inline void unary(UnaryKind kind, float a, float b, Extent extent, Source input, Target output) {
   const auto apply = [&](auto function) { map(extent, input, output, function); };
+  const auto apply_long = [&](auto function) { map_in_fours(extent, input, output, function); };
   const auto apply_to_lanes = [&](float (*function)(float)) { apply([=](Vec x) { return each_lane(function, x); }); };
   using enum UnaryKind;
   switch (kind) {
@@ -40,10 +61,10 @@ inline void unary(UnaryKind kind, float a, float b, Extent extent, Source input,
     case cos: return apply_to_lanes([](float v) { return __builtin_cosf(v); });
     case erf: return apply_to_lanes([](float v) { return __builtin_erff(v); });
     case tanh: return apply([](Vec x) { return TAPER_ISA::tanh(x); });
-    case sigmoid: return apply([](Vec x) { return TAPER_ISA::sigmoid(x); });
-    case silu: return apply([](Vec x) { return TAPER_ISA::silu(x); });
-    case gelu: return apply([](Vec x) { return TAPER_ISA::gelu(x); });
-    case gelu_tanh: return apply([](Vec x) { return TAPER_ISA::gelu_tanh(x); });
+    case sigmoid: return apply_long([](Vec x) { return TAPER_ISA::sigmoid(x); });
+    case silu: return apply_long([](Vec x) { return TAPER_ISA::silu(x); });
+    case gelu: return apply_long([](Vec x) { return TAPER_ISA::gelu(x); });
+    case gelu_tanh: return apply_long([](Vec x) { return TAPER_ISA::gelu_tanh(x); });
     case hardsigmoid: return apply([](Vec x) { return TAPER_ISA::hardsigmoid(x); });
     case hardswish: return apply([](Vec x) { return x * TAPER_ISA::hardsigmoid(x); });
     case leaky_relu: return apply([=](Vec x) { return x > 0 ? x : x * a; });

@@ -13,6 +13,7 @@ struct FloatProduct {
   using Sum = Vec;
   static constexpr bool is_float = true;
   static constexpr int spare_registers = 0;
+  static constexpr int run_words = 1;
   static Vec add(Vec sums, Vec a, Vec b) { return fma(a, b, sums); }
 };
 
@@ -22,9 +23,14 @@ constexpr int tile_rows(int vectors) {
   return min(8, (registers - vectors - 1 - Product::spare_registers) / vectors);
 }
 
-template <class T>
-T* row_of(const ScatteredRows<T>& rows, int64_t row) {
-  return rows.data + (rows.offsets != nullptr ? rows.offsets[row] : row * rows.stride);
+template <class T, int count>
+void find_rows(const ScatteredRows<T>& rows, int64_t first, T* (&starts)[count]) {
+  if (rows.offsets != nullptr) {
+    TAPER_UNROLL for (int m = 0; m < count; ++m) starts[m] = rows.data + rows.offsets[first + m];
+  } else {
+    starts[0] = rows.data + first * rows.stride;
+    TAPER_UNROLL for (int m = 1; m < count; ++m) starts[m] = starts[m - 1] + rows.stride;
+  }
 }
 
 /// Walks through the next call's memory at a pace that ends with this call, so that it never arrives in a burst.
@@ -38,35 +44,35 @@ struct Prefetcher {
   }
 };
 
-/// A tile of c in registers.
+/// A tile of c in registers. `last` is the lanes in use of a row's last vector.
 template <class Product, int rows, int vectors>
 struct GemmTile {
   using Sum = typename Product::Sum;
   Sum sums[rows][vectors];
-  Part last;
 
-  Sum load_vector(const float* row, int v) const {
+  static Sum load_vector(const float* row, int v, auto last) {
     return reinterpret_cast<Sum>(v == vectors - 1 ? load(row + v * lanes, last) : load(row + v * lanes));
   }
 
-  void start(const GemmArgs& args, int64_t first_row) {
+  void start(const GemmArgs& args, int64_t first_row, auto last) {
     if (Product::is_float && args.addend.data != nullptr) {
       // Its rows are too far apart for the hardware to follow.
-      TAPER_UNROLL for (int m = 0; m < rows; ++m) {
-        const float* addend = args.addend.data + (first_row + m) * args.addend.stride;
+      const float* addend = args.addend.data + first_row * args.addend.stride;
+      TAPER_UNROLL for (int m = 0; m < rows; ++m, addend += args.addend.stride) {
         TAPER_UNROLL for (int i = 0; i < vectors * lanes; i += cache_line / sizeof(float))
             __builtin_prefetch(addend + i);
       }
     }
     if (args.accumulate) {
+      float* c[rows];
+      find_rows(args.c, first_row, c);
       TAPER_UNROLL for (int m = 0; m < rows; ++m) {
-        const float* c = row_of(args.c, first_row + m);
-        TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] = load_vector(c, v);
+        TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] = load_vector(c[m], v, last);
       }
       return;
     }
     TAPER_UNROLL for (int v = 0; v < vectors; ++v) {
-      const Sum bias = args.bias != nullptr ? load_vector(args.bias, v) : Sum{};
+      const Sum bias = args.bias != nullptr ? load_vector(args.bias, v, last) : Sum{};
       TAPER_UNROLL for (int m = 0; m < rows; ++m) sums[m][v] = bias;
     }
   }
@@ -82,7 +88,8 @@ struct GemmTile {
 
   void multiply(const GemmArgs& args, int64_t first_row, Prefetcher& ahead) {
     const float* a[rows];
-    TAPER_UNROLL for (int m = 0; m < rows; ++m) a[m] = row_of(args.a, first_row + m);
+    find_rows(args.a, first_row, a);
+    if constexpr (Product::run_words > 1) return Product::multiply(sums, a, args, ahead);
     const float* panel = args.panel;
     const int64_t* column = args.a_columns;
     for (const int64_t* end = column + (args.depth & ~1); column != end; column += 2, panel += 2 * vectors * lanes) {
@@ -93,11 +100,11 @@ struct GemmTile {
     if (args.depth % 2 != 0) add_product(a, *column, panel);
   }
 
-  void add_and_clamp(const GemmArgs& args, int64_t first_row) {
+  void add_and_clamp(const GemmArgs& args, int64_t first_row, auto last) {
     if (args.addend.data != nullptr) {
-      TAPER_UNROLL for (int m = 0; m < rows; ++m) {
-        const float* addend = args.addend.data + (first_row + m) * args.addend.stride;
-        TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] += load_vector(addend, v);
+      const float* addend = args.addend.data + first_row * args.addend.stride;
+      TAPER_UNROLL for (int m = 0; m < rows; ++m, addend += args.addend.stride) {
+        TAPER_UNROLL for (int v = 0; v < vectors; ++v) sums[m][v] += load_vector(addend, v, last);
       }
     }
     if (args.clamp.active) {
@@ -109,12 +116,13 @@ struct GemmTile {
     }
   }
 
-  void finish(const GemmArgs& args, int64_t first_row) {
-    if constexpr (Product::is_float) add_and_clamp(args, first_row);
+  void finish(const GemmArgs& args, int64_t first_row, auto last) {
+    if constexpr (Product::is_float) add_and_clamp(args, first_row, last);
+    float* c[rows];
+    find_rows(args.c, first_row, c);
     TAPER_UNROLL for (int m = 0; m < rows; ++m) {
-      float* c = row_of(args.c, first_row + m);
-      TAPER_UNROLL for (int v = 0; v < vectors - 1; ++v) store(c + v * lanes, reinterpret_cast<Vec>(sums[m][v]));
-      store(c + (vectors - 1) * lanes, reinterpret_cast<Vec>(sums[m][vectors - 1]), last);
+      TAPER_UNROLL for (int v = 0; v < vectors - 1; ++v) store(c[m] + v * lanes, reinterpret_cast<Vec>(sums[m][v]));
+      store(c[m] + (vectors - 1) * lanes, reinterpret_cast<Vec>(sums[m][vectors - 1]), last);
     }
   }
 };
@@ -122,12 +130,12 @@ struct GemmTile {
 template <class Product, int rows, int vectors>
 [[gnu::flatten, gnu::noinline]] void gemm_tiles(const GemmArgs& args, int64_t begin, int64_t end, Prefetcher& shared) {
   Prefetcher ahead = shared;
+  const int last = static_cast<int>(args.extent.columns - (vectors - 1) * lanes);
   for (int64_t row = begin; row < end; row += rows) {
     GemmTile<Product, rows, vectors> tile;
-    tile.last = up_to(args.extent.columns - (vectors - 1) * lanes);
-    tile.start(args, row);
-    tile.multiply(args, row, ahead);
-    tile.finish(args, row);
+    last == lanes ? tile.start(args, opaque(row), Whole{}) : tile.start(args, opaque(row), First{last});
+    tile.multiply(args, opaque(row), ahead);
+    last == lanes ? tile.finish(args, opaque(row), Whole{}) : tile.finish(args, opaque(row), First{last});
   }
   shared = ahead;
 }

@@ -162,7 +162,7 @@ struct RescaleArgs {
   enum class Sums : uint8_t {
     floats,
     integers,
-    /// Integers over flipped rows that each have a RowRange. Its zero point and its scale are still to be applied.
+    /// Integers over rows that each have a RowRange. Its zero point and its scale are still to be applied.
     dynamic,
   };
   enum class Result : uint8_t {
@@ -176,6 +176,8 @@ struct RescaleArgs {
   Sums kind;
   Source sums;
   const RowRange* rows;
+  /// What the words of those rows add to their int8.
+  int32_t row_shift;
   /// For dynamic sums: minus the sum of each column's weights, as int32.
   const float* offsets;
   float scale;
@@ -214,7 +216,11 @@ struct Int4Args {
 struct DotKernels {
   /// How many activations or weights share a word of 32 bits: two of 16 bits, or four of 8.
   int64_t word_depth;
-  /// Makes words of unsigned activations. `extent` counts bytes, and its rows are whole words.
+  /// How many words of depth are adjacent, in a row of activations and for a column of a panel. Depths are multiples.
+  int64_t run_words;
+  /// 0x80 if words hold activations as signed bytes, which subtracts 128, and otherwise 0.
+  Flip word_flip;
+  /// Makes words of activations that are unsigned after `flip`. `extent` counts bytes, and its rows are whole words.
   void (*widen)(Extent extent, Rows<const uint8_t> input, Flip flip, Target output);
   /// The float kernel's twin, where each float stands for a word and c is int32. It has no addend and no clamp.
   void (*gemm)(const GemmArgs& args);

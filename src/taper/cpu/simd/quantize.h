@@ -53,7 +53,7 @@ void rescale_as(const RescaleArgs& arguments) {
       Vec x = load(args.sums.data + row * args.sums.stride + column, used);
       if constexpr (kind == Sums::integers) x = to_float(bits_of(x));
       if constexpr (kind == Sums::dynamic) {
-        x = to_float(bits_of(x) + offsets * (args.rows[row].zero_point + 128)) * args.rows[row].scale;
+        x = to_float(bits_of(x) + offsets * (args.rows[row].zero_point + args.row_shift)) * args.rows[row].scale;
       }
       x = clamp(x * scale + bias, splat(args.low), splat(args.high));
       const int64_t at = row * args.output.stride + column;

@@ -45,14 +45,26 @@ void for_even_tiles(int64_t count, Body body) {
   }
 }
 
-/// The lanes of a vector that are in use: all of them, or the first `count`.
+/// Hides how a counter or a pointer moves. The optimiser would derive more addresses from it than there are registers.
+template <class T>
+T opaque(T position) {
+  asm volatile("" : "+r"(position));
+  return position;
+}
+
+/// The lanes of a vector that are in use: all of them, or the first `count`, which for First are not all.
 struct Whole {};
+struct First {
+  int count;
+};
 struct Part {
   int count;
 };
 
 inline Vec load(const float* source, Whole /*used*/ = {}) { return *reinterpret_cast<const UnalignedVec*>(source); }
 inline void store(float* target, Vec x, Whole /*used*/ = {}) { *reinterpret_cast<UnalignedVec*>(target) = x; }
+inline Vec load(const float* source, First used) { return load_first(source, used.count); }
+inline void store(float* target, Vec x, First used) { store_first(target, x, used.count); }
 inline Vec load(const float* source, Part used) {
   return used.count == lanes ? load(source) : load_first(source, used.count);
 }
@@ -99,8 +111,5 @@ float fold(Vec x, Combine combine) {
   TAPER_UNROLL for (int width = lanes; width > 1; width /= 2) x = combine(zip_low(x, x), zip_high(x, x));
   return x[0];
 }
-
-/// NaN stays NaN.
-inline Vec clamp(Vec x, Vec low, Vec high) { return min(high, max(low, x)); }
 
 }  // namespace taper::cpu::TAPER_ISA

@@ -16,6 +16,7 @@ inline Vec splat(float x) { return _mm256_set1_ps(x); }
 inline Vec fma(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
 inline Vec min(Vec a, Vec b) { return _mm256_min_ps(a, b); }
 inline Vec max(Vec a, Vec b) { return _mm256_max_ps(a, b); }
+inline Vec clamp(Vec x, Vec low, Vec high) { return min(high, max(low, x)); }
 inline Vec sqrt(Vec x) { return _mm256_sqrt_ps(x); }
 
 inline Vec zip_low(Vec a, Vec b) { return __builtin_shufflevector(a, b, 0, 8, 1, 9, 2, 10, 3, 11); }
@@ -50,13 +51,20 @@ inline Ints settled(Ints x) {
 inline Ints load_byte_pairs(const uint8_t* source) {
   return reinterpret_cast<Ints>(_mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(source))));
 }
-inline Ints multiply_pairs(Ints a, Ints b) { return reinterpret_cast<Ints>(_mm256_madd_epi16(native(a), native(b))); }
+/// A tile leaves one register free. The compiler finds the way to manage with that only if it sees both steps as one.
+inline Ints add_pairs(Ints sums, Ints a, Ints b) {
+  Ints products;
+  asm("vpmaddwd %2, %3, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(a), "x"(b));
+  return sums;
+}
 inline Ints multiply_byte_pairs(Ints small, Ints b) {
   return reinterpret_cast<Ints>(_mm256_maddubs_epi16(native(small), native(b)));
 }
 
-#ifdef TAPER_VNNI
-/// Adds to each lane the four products of an unsigned byte of `a` and a signed one of `b`.
+#ifdef TAPER_QUADS
+/// Whether `add_quads` takes the bytes of `a` as signed.
+constexpr bool quads_are_signed = false;
+/// Adds to each lane the four products of a byte of `a` and a signed one of `b`.
 inline Ints add_quads(Ints sums, Ints a, Ints b) {
   return reinterpret_cast<Ints>(_mm256_dpbusd_avx_epi32(native(sums), native(a), native(b)));
 }

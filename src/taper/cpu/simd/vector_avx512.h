@@ -18,6 +18,7 @@ inline Vec splat(float x) { return _mm512_set1_ps(x); }
 inline Vec fma(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
 inline Vec min(Vec a, Vec b) { return _mm512_min_ps(a, b); }
 inline Vec max(Vec a, Vec b) { return _mm512_max_ps(a, b); }
+inline Vec clamp(Vec x, Vec low, Vec high) { return min(high, max(low, x)); }
 inline Vec sqrt(Vec x) { return _mm512_sqrt_ps(x); }
 
 inline Vec zip_low(Vec a, Vec b) {
@@ -50,12 +51,15 @@ inline Ints settled(Ints x) {
 inline Ints load_byte_pairs(const uint8_t* source) {
   return reinterpret_cast<Ints>(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(source))));
 }
-inline Ints multiply_pairs(Ints a, Ints b) { return reinterpret_cast<Ints>(_mm512_madd_epi16(native(a), native(b))); }
+inline Ints add_pairs(Ints sums, Ints a, Ints b) {
+  return settled(reinterpret_cast<Ints>(_mm512_add_epi32(native(sums), _mm512_madd_epi16(native(a), native(b)))));
+}
 inline Ints multiply_byte_pairs(Ints small, Ints b) {
   return reinterpret_cast<Ints>(_mm512_maddubs_epi16(native(small), native(b)));
 }
 
-#ifdef TAPER_VNNI
+#ifdef TAPER_QUADS
+constexpr bool quads_are_signed = false;
 inline Ints add_quads(Ints sums, Ints a, Ints b) {
   return reinterpret_cast<Ints>(_mm512_dpbusd_epi32(native(sums), native(a), native(b)));
 }

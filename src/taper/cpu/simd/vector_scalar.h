@@ -16,6 +16,8 @@ inline Vec fma(Vec a, Vec b, Vec c) { return a * b + c; }
 /// On every instruction set, `min` and `max` give `b` if either is NaN.
 inline Vec min(Vec a, Vec b) { return a < b ? a : b; }
 inline Vec max(Vec a, Vec b) { return a > b ? a : b; }
+/// NaN stays NaN.
+inline Vec clamp(Vec x, Vec low, Vec high) { return min(high, max(low, x)); }
 inline Vec sqrt(Vec x) {
   return Vec{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]), __builtin_sqrtf(x[3])};
 }
@@ -24,7 +26,8 @@ inline Vec sqrt(Vec x) {
 inline Vec zip_low(Vec a, Vec b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); }
 inline Vec zip_high(Vec a, Vec b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); }
 
-/// These touch only the first `count` floats. The other lanes load as zero.
+/// These touch only the first `count` floats, which are at least one and fewer than `lanes`. The other lanes load as
+/// zero.
 inline Vec load_first(const float* source, int count) {
   Vec x{};
   for (int i = 0; i < count; ++i) x[i] = source[i];
@@ -54,10 +57,12 @@ inline Ints load_byte_pairs(const uint8_t* source) {
   return x;
 }
 
-/// In each lane, the sum of the two products of signed 16 bits.
-inline Ints multiply_pairs(Ints a, Ints b) {
+/// Adds to each lane the two products of signed 16 bits. `a` is the same in all lanes.
+inline Ints add_pairs(Ints sums, Ints a, Ints b) {
+  using Unsigned = uint32_t __attribute__((vector_size(16)));
   const auto low = [](Ints x) { return ((x & 0xffff) ^ 0x8000) - 0x8000; };
-  return low(a) * low(b) + (a >> 16) * (b >> 16);
+  const Ints products = low(a) * low(b) + (a >> 16) * (b >> 16);
+  return reinterpret_cast<Ints>(reinterpret_cast<Unsigned>(sums) + reinterpret_cast<Unsigned>(products));
 }
 
 /// In each half of a lane, the sum of the two products of a small unsigned byte and a signed one.

@@ -21,14 +21,14 @@ View padded_image(Planner& planner, const View& image, const Pair& before, const
   return padded;
 }
 
-/// [group | image, y, x | channel, tap y, tap x] over a padded image, with no copy.
+/// [group | image, y, x | channel / run, tap y, tap x, channel % run] over a padded image, with no copy.
 Matrices patches_of(const View& image, int64_t groups, const Pair& pixels, const Pair& taps, const Pair& stride,
-                    const Pair& dilation) {
+                    const Pair& dilation, int64_t run = 1) {
   const int64_t channels = image.shape[1] / groups;
   const Shape& s = image.strides;
-  const Shape shape{groups, image.shape[0], pixels[0], pixels[1], channels, taps[0], taps[1]};
-  const Shape strides{channels * s[1],   s[0], stride[0] * s[2], stride[1] * s[3], s[1], dilation[0] * s[2],
-                      dilation[1] * s[3]};
+  const Shape shape{groups, image.shape[0], pixels[0], pixels[1], channels / run, taps[0], taps[1], run};
+  const Shape strides{channels * s[1],    s[0], stride[0] * s[2], stride[1] * s[3], run * s[1], dilation[0] * s[2],
+                      dilation[1] * s[3], s[1]};
   return {{image.start, image.dtype, shape, strides}, 1, 3};
 }
 
@@ -78,15 +78,16 @@ Product conv_product(const Conv& op, const Job& job) {
   const Encoded& x = job.inputs[0];
   const View image = x.is_plain() ? padded_image(planner, x, sliding.pad_before, sliding.pad_after)
                                   : word_image(planner, x, op.groups, sliding.pad_before, sliding.pad_after);
-  const Matrices patches = patches_of(image, op.groups, {job.shape[2], job.shape[3]},
-                                      {weight.shape[2], weight.shape[3]}, sliding.stride, sliding.dilation);
+  const Matrices patches =
+      patches_of(image, op.groups, {job.shape[2], job.shape[3]}, {weight.shape[2], weight.shape[3]}, sliding.stride,
+                 sliding.dilation, x.is_plain() ? 1 : planner.kernels().dot.run_words);
   const View filters = split_groups(weight, op.groups);
   const Indexer groups({op.groups}, {1});
   if (x.is_plain()) {
     return {patches, pack_panels(planner, filters), groups, dense(planner, job.optional_input(2)).start,
             Epilogue(planner, job.tail, job.shape, channels_last, Epilogue::Addend::supported)};
   }
-  const Ref offsets = pack_offsets(planner, filters, x.flipped_zero_point());
+  const Ref offsets = pack_offsets(planner, filters, word_zero_point(planner, x));
   return {patches, pack_words(planner, filters), groups, offsets,
           Rescaler(job, channels_last, RescaleArgs::Sums::integers)};
 }

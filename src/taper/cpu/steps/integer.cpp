@@ -38,16 +38,16 @@ void for_columns(const Frame& frame, const View& weights, const PanelLayout& lay
   });
 }
 
-template <class Element>
+template <class Element, int run_words>
 void pack_column(const View& weights, const Indexer& taps, const int8_t* source, int64_t width, float* target) {
-  constexpr int64_t depth = sizeof(float) / sizeof(Element);
+  constexpr int64_t depth = run_words * sizeof(float) / sizeof(Element);
   const int64_t channels = weights.shape[2];
   const int64_t stride = weights.strides[2];
-  const int64_t word_stride = taps.count() * width;
+  const int64_t run_stride = taps.count() * width * run_words;
   for (int64_t tap = 0; tap < taps.count(); ++tap) {
     const int64_t offset = taps[tap];
-    float* next = target + tap * width;
-    for (int64_t first = 0; first < channels; first += depth, next += word_stride) {
+    float* next = target + tap * width * run_words;
+    for (int64_t first = 0; first < channels; first += depth, next += run_stride) {
       Element word[depth] = {};
       for (int64_t i = 0; i < depth; ++i) {
         if (source != nullptr && first + i < channels) word[i] = source[offset + (first + i) * stride];
@@ -65,12 +65,17 @@ bool has_integer_product(const Encoded& x, const Encoded& weight) {
          weight.shape.product(1, weight.rank()) <= max_depth;
 }
 
+int32_t word_zero_point(const Planner& planner, const Encoded& x) {
+  return x.flipped_zero_point() - planner.kernels().dot.word_flip;
+}
+
 View word_image(Planner& planner, const Encoded& image, int64_t groups, const Pair& before, const Pair& after) {
   const int64_t depth = planner.kernels().dot.word_depth;
-  const View bytes = padded_channels(planner, image, groups, depth);
+  const View bytes = padded_channels(planner, image, groups, depth * planner.kernels().dot.run_words);
   const Shape shape{bytes.shape[0], bytes.shape[3] / depth, bytes.shape[1], bytes.shape[2]};
   const View padded = allocate_padded_image(planner, shape, before, after, channels_last);
-  const uint32_t zero_word = image.flipped_zero_point() * (depth == 2 ? 0x00010001U : 0x01010101U);
+  const uint32_t zero_word =
+      static_cast<uint8_t>(word_zero_point(planner, image)) * (depth == 2 ? 0x00010001U : 0x01010101U);
   const View words = fill_border(planner, padded, {0, 0, before[0], before[1]}, shape, std::bit_cast<float>(zero_word))
                          .permuted(channels_last);
 
@@ -91,12 +96,18 @@ View word_image(Planner& planner, const Encoded& image, int64_t groups, const Pa
 
 Panels pack_words(Planner& planner, const View& weights) {
   const int64_t depth = planner.kernels().dot.word_depth;
+  const int64_t run = planner.kernels().dot.run_words;
+  const auto pack_one = depth == 2 ? pack_column<int16_t, 1>
+                        : run == 1 ? pack_column<int8_t, 1>
+                                   : pack_column<int8_t, 2>;
   const Indexer taps(weights, 3, weights.rank());
-  const PanelLayout layout(planner.kernels(), weights.shape[1], divide_up(weights.shape[2], depth) * taps.count());
+  const PanelLayout layout(planner.kernels(), weights.shape[1],
+                           divide_up(weights.shape[2], depth * run) * run * taps.count());
   const auto pack = [=](const Frame& frame, float* target, const Planner::DoneWith& done_with) {
     for_columns(frame, weights, layout, [&](int64_t group, int64_t panel, int64_t column, const int8_t* source) {
-      float* first = target + group * layout.floats() + layout.offset(panel) + column - layout.columns(panel).begin;
-      (depth == 2 ? pack_column<int16_t> : pack_column<int8_t>)(weights, taps, source, layout.width(panel), first);
+      float* first =
+          target + group * layout.floats() + layout.offset(panel) + (column - layout.columns(panel).begin) * run;
+      pack_one(weights, taps, source, layout.width(panel), first);
     });
     if (done_with) done_with({frame.at<std::byte>(weights.start), weights.span_bytes()});
   };
@@ -129,6 +140,7 @@ Rescaler::Rescaler(const Job& job, const Order& order, RescaleArgs::Sums kind)
   const Dequantize* input = job.inputs[0].dequantize();
   const Clamp clamp = epilogue_.clamp().active ? epilogue_.clamp() : Clamp{false, -INFINITY, INFINITY};
   fixed_ = {.kind = kind,
+            .row_shift = 128 - job.planner.kernels().dot.word_flip,
             .scale = (input != nullptr ? input->scale : 1) * job.inputs[1].dequantize()->scale,
             .bias_scale = 1,
             .low = clamp.low,
@@ -203,7 +215,7 @@ View lower_integer_linear(const Job& job) {
   const bool dynamic = x.dynamic() != nullptr;
   Rescaler rescaler(job, row_major(job.shape.rank()),
                     dynamic ? RescaleArgs::Sums::dynamic : RescaleArgs::Sums::integers);
-  const Ref offsets = pack_offsets(planner, weights, dynamic ? 1 : x.flipped_zero_point());
+  const Ref offsets = pack_offsets(planner, weights, dynamic ? 1 : word_zero_point(planner, x));
 
   Encoded rows;
   if (dynamic) {

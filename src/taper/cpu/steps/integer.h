@@ -12,7 +12,10 @@ namespace taper::cpu {
 /// Whether a convolution or a linear layer of these can sum in int32 without overflow.
 bool has_integer_product(const Encoded& x, const Encoded& weight);
 
-/// Bytes [N, C, H, W] as a channels-last image of words. Each group of channels is rounded up to whole words, and the
+/// The zero point of bytes, as their words hold it.
+int32_t word_zero_point(const Planner& planner, const Encoded& x);
+
+/// Bytes [N, C, H, W] as a channels-last image of words. Each group of channels is rounded up to whole runs, and the
 /// border holds the zero point.
 View word_image(Planner& planner, const Encoded& image, int64_t groups, const Pair& before, const Pair& after);
 

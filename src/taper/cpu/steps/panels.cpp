@@ -95,11 +95,13 @@ const int64_t* adjacent_columns() {
 }
 
 void multiply(GemmKernel kernel, const GemmArgs& args, const PanelLayout& layout, Range panels, int64_t next) {
-  const Split passes = Split::at_most(layout.depth(), std::min(max_pass_depth, cache_floats() / 8 / layout.widest()));
+  // Passes count pairs, so as not to cut a run of words.
+  const Split passes =
+      Split::at_most(divide_up(layout.depth(), 2), std::min(max_pass_depth, cache_floats() / 8 / layout.widest()) / 2);
   const int64_t first_column = layout.columns(panels).begin;
   GemmArgs call = args;
   for (int64_t pass = 0; pass < passes.parts; ++pass) {
-    const Range depth = passes[pass];
+    const Range depth{2 * passes[pass].begin, std::min(2 * passes[pass].end, layout.depth())};
     const bool last_pass = pass == passes.parts - 1;
     const auto offset_of = [&](int64_t panel, int64_t row) { return layout.offset(panel) + row * layout.width(panel); };
     call.depth = depth.size();

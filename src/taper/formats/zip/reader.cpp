@@ -1,10 +1,8 @@
 #include "taper/formats/zip/reader.h"
 
-#include <libdeflate.h>
-
 #include <algorithm>
-#include <memory>
 
+#include "taper/formats/zip/codec.h"
 #include "taper/support/error_context.h"
 
 namespace taper::zip {
@@ -12,32 +10,6 @@ namespace {
 
 constexpr uint16_t stored = 0;
 constexpr uint16_t deflated = 8;
-constexpr uint64_t best_deflate_ratio = 1032;
-
-SharedBytes inflate(const SharedBytes& packed, const Entry& entry) {
-  require(entry.size / best_deflate_ratio <= entry.stored_size, "the entry {} is damaged: its sizes disagree",
-          entry.name);
-  HostTensor contents = HostTensor::allocate(DType::u8, {static_cast<int64_t>(entry.size)});
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decompressor(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!decompressor) throw std::bad_alloc();
-  const auto result = libdeflate_deflate_decompress(decompressor.get(), packed.bytes.data(), packed.bytes.size(),
-                                                    contents.mutable_data(), entry.size, nullptr);
-  require(result == LIBDEFLATE_SUCCESS, "the entry {} is damaged: it does not decompress", entry.name);
-  packed.done_reading();
-  return SharedBytes::of(contents);
-}
-
-uint32_t crc_of(const SharedBytes& contents) {
-  constexpr size_t step = size_t{4} << 20;
-  uint32_t crc = 0;
-  for (size_t offset = 0; offset < contents.bytes.size(); offset += step) {
-    const SharedBytes part = contents.slice(offset, std::min(step, contents.bytes.size() - offset));
-    crc = libdeflate_crc32(crc, part.bytes.data(), part.bytes.size());
-    part.done_reading();
-  }
-  return crc;
-}
 
 }  // namespace
 

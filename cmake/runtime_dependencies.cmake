@@ -1,0 +1,16 @@
+# The outside libraries of a runtime-only build. It takes them as headers from the building machine, so that a cross
+# build needs nothing but the compiler.
+
+set(headers ${PROJECT_BINARY_DIR}/outside)
+file(MAKE_DIRECTORY ${headers})
+foreach(name IN ITEMS flatbuffers fmt protozero xxhash.h)
+  find_path(TAPER_FOLDER_OF_${name} ${name} PATHS /usr/include /usr/local/include REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+  file(CREATE_LINK ${TAPER_FOLDER_OF_${name}}/${name} ${headers}/${name} SYMBOLIC)
+endforeach()
+include_directories(SYSTEM ${headers})
+add_compile_definitions(FMT_HEADER_ONLY XXH_INLINE_ALL TAPER_NO_DEFLATE)
+
+# The last two serve only the reading of archives, which is left out.
+foreach(library IN ITEMS fmt::fmt PkgConfig::xxhash PkgConfig::libdeflate simdjson::simdjson)
+  add_library(${library} INTERFACE IMPORTED)
+endforeach()
