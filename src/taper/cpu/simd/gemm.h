@@ -54,15 +54,17 @@ struct GemmTile {
     return reinterpret_cast<Sum>(v == vectors - 1 ? load(row + v * lanes, last) : load(row + v * lanes));
   }
 
-  void start(const GemmArgs& args, int64_t first_row, auto last) {
-    if (Product::is_float && args.addend.data != nullptr) {
-      // Its rows are too far apart for the hardware to follow.
-      const float* addend = args.addend.data + first_row * args.addend.stride;
-      TAPER_UNROLL for (int m = 0; m < rows; ++m, addend += args.addend.stride) {
-        TAPER_UNROLL for (int i = 0; i < vectors * lanes; i += cache_line / sizeof(float))
-            __builtin_prefetch(addend + i);
-      }
+  /// The rows of a tile are too far apart for the hardware to follow.
+  [[gnu::always_inline]] static void prefetch_rows(const float* data, int64_t stride, int64_t first_row) {
+    const float* row = data + first_row * stride;
+    TAPER_UNROLL for (int m = 0; m < rows; ++m, row += stride) {
+      TAPER_UNROLL for (int i = 0; i < vectors * lanes; i += cache_line / sizeof(float)) __builtin_prefetch(row + i);
     }
+  }
+
+  void start(const GemmArgs& args, int64_t first_row, auto last) {
+    if (Product::is_float && args.addend.data != nullptr) prefetch_rows(args.addend.data, args.addend.stride, first_row);
+    if (Product::is_float && args.c.stride > vectors * lanes) prefetch_rows(args.c.data, args.c.stride, first_row);
     if (args.accumulate) {
       float* c[rows];
       find_rows(args.c, first_row, c);

@@ -14,6 +14,8 @@ namespace {
 constexpr int points = winograd_patch * winograd_patch;
 constexpr int tile_pixels = winograd_tile * winograd_tile;
 constexpr int64_t taps = 9;
+/// Deeper passes push the transformed weights out of the nearest cache, and shallower ones are mostly overhead.
+constexpr int64_t pass_depth = 64;
 
 /// Keeps arrays that are walked together from falling in the same cache sets.
 int64_t staggered(int64_t floats) { return round_up(floats, 32) + 16; }
@@ -31,7 +33,9 @@ class WinogradStep {
         grid_{divide_up(output_.rows, winograd_tile), divide_up(output_.columns, winograd_tile)} {
     Planner& planner = job.planner;
     const int threads = planner.threads();
-    tiles_ = Split::at_most(job.shape[0] * grid_.rows * grid_.columns, 64);
+    // A block's patches should stay in the cache, but each block transforms the weights again.
+    const int64_t block_tiles = std::clamp<int64_t>(cache_floats() / 2 / (points * source_.shape[3]), 30, 64);
+    tiles_ = Split::at_most(job.shape[0] * grid_.rows * grid_.columns, block_tiles);
     panels_ = {weights_.layout.count(), 1};
     if (tiles_.parts >= threads) {
       tiles_.parts = round_up(tiles_.parts, threads);
@@ -40,7 +44,7 @@ class WinogradStep {
     }
 
     const int64_t width = weights_.layout.widest();
-    pass_channels_ = std::min<int64_t>(round_up(source_.shape[3], 16), round_up(cache_floats() / 64 / width, 16));
+    pass_channels_ = std::min<int64_t>(round_up(source_.shape[3], 16), pass_depth);
     passes_ = divide_up(source_.shape[3], pass_channels_);
     patch_stride_ = staggered(tiles_.largest() * pass_channels_);
     weight_stride_ = staggered(pass_channels_ * width);
