@@ -8,7 +8,9 @@ option(TAPER_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 include(cmake/toolchain.cmake)
 find_package(Threads REQUIRED)
-find_program(TAPER_FLATC flatc REQUIRED)
+# flatc must match its headers, and an active Python environment may put another on the PATH.
+find_path(TAPER_FLATBUFFERS flatbuffers/flatbuffers.h REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+find_program(TAPER_FLATC flatc HINTS ${TAPER_FLATBUFFERS}/../bin REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 if(TAPER_RUNTIME_ONLY)
   include(cmake/runtime_dependencies.cmake)
 else()
