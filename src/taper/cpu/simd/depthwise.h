@@ -16,7 +16,8 @@ void depthwise_tile(const DepthwiseArgs& args, const float* input, int64_t chann
   const float* panel = args.panel + channel;
   for (int64_t run = 0; run < args.runs; ++run) {
     Vec weights[run_length];
-    TAPER_UNROLL for (int tap = 0; tap < run_length; ++tap, panel = opaque(panel + panel_width)) weights[tap] = load(panel);
+    TAPER_UNROLL for (int tap = 0; tap < run_length; ++tap, panel = opaque(panel + panel_width)) weights[tap] =
+        load(panel);
     const float* source = input + args.run_offsets[run] + channel;
     TAPER_UNROLL for (int column = 0; column < (width - 1) * step + run_length; ++column) {
       const Vec value = load(source);
@@ -34,7 +35,8 @@ void depthwise_tile(const DepthwiseArgs& args, const float* input, int64_t chann
   }
   const auto store_all = [&, pixel_stride = args.output_pixel_stride](auto lanes_used) {
     float* pixel = output + channel;
-    TAPER_UNROLL for (int x = 0; x < width; ++x, pixel = opaque(pixel + pixel_stride)) store(pixel, sums[x], lanes_used);
+    TAPER_UNROLL for (int x = 0; x < width; ++x, pixel = opaque(pixel + pixel_stride))
+        store(pixel, sums[x], lanes_used);
   };
   used.count == lanes ? store_all(Whole{}) : store_all(First{used.count});
 }

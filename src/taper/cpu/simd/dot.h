@@ -45,7 +45,9 @@ struct QuadDot {
   }
   static Ints add(Ints sums, Vec a, Vec b) { return add_quads(sums, bits_of(a), bits_of(b)); }
 
-  static Ints add_small(Ints partial, Ints small, Ints bytes) { return quads_are_signed ? add_quads(partial, bytes, small) : add_quads(partial, small, bytes); }
+  static Ints add_small(Ints partial, Ints small, Ints bytes) {
+    return quads_are_signed ? add_quads(partial, bytes, small) : add_quads(partial, small, bytes);
+  }
   static Ints total(Ints partial) { return partial; }
 };
 #endif

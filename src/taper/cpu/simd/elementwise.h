@@ -29,7 +29,9 @@ template <class Function>
     return map({1, count - i}, {input.data + i, 0}, {output.data + i, 0}, function);
   }
   for (; extent.rows >= 4; extent.rows -= 4, input.data += 4 * input.stride, output.data += 4 * output.stride) {
-    for_vectors(extent.columns, [=](int64_t i, auto used) { four(input.data + i, input.stride, output.data + i, output.stride, used); });
+    for_vectors(extent.columns, [=](int64_t i, auto used) {
+      four(input.data + i, input.stride, output.data + i, output.stride, used);
+    });
   }
   map(extent, input, output, function);
 }

@@ -63,7 +63,8 @@ struct GemmTile {
   }
 
   void start(const GemmArgs& args, int64_t first_row, auto last) {
-    if (Product::is_float && args.addend.data != nullptr) prefetch_rows(args.addend.data, args.addend.stride, first_row);
+    if (Product::is_float && args.addend.data != nullptr)
+      prefetch_rows(args.addend.data, args.addend.stride, first_row);
     if (Product::is_float && args.c.stride > vectors * lanes) prefetch_rows(args.c.data, args.c.stride, first_row);
     if (args.accumulate) {
       float* c[rows];
