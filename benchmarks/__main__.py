@@ -10,13 +10,14 @@ from importlib import metadata
 from pathlib import Path
 
 from benchmarks.commands import TAPER, BenchmarkError, output_of
+from benchmarks.engine_tables import ENGINE_TABLES
 from benchmarks.models import MODELS
 from benchmarks.neutron_tables import NEUTRON_TABLES
 from benchmarks.peers import PEERS
 from benchmarks.quantized_tables import QUANTIZED_TABLES
 from benchmarks.tables import FLOAT_TABLES, Plan
 
-TABLES = FLOAT_TABLES | QUANTIZED_TABLES | NEUTRON_TABLES
+TABLES = FLOAT_TABLES | ENGINE_TABLES | QUANTIZED_TABLES | NEUTRON_TABLES
 
 
 def positive(text: str) -> int:
@@ -32,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.add_argument(flag, nargs="+", choices=list(names), default=list(names), metavar="NAME", help=text)
     parser.add_argument("--threads", nargs="+", type=positive, default=[1, 2], metavar="N", help="default: 1 2")
     parser.add_argument("--rounds", type=positive, default=3, metavar="N", help="default: 3")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="also draws the latency table")
     parser.add_argument("--folder", type=Path, required=True, help="keeps the exported models and the peers' files")
     return parser.parse_args()
 
@@ -49,7 +51,7 @@ def main() -> None:
     args = parse_arguments()
     print(f"# Benchmarks\n\n{setting(args.peers)}")
     with tempfile.TemporaryDirectory() as scratch:
-        plan = Plan(args.folder, Path(scratch), args.models, args.peers, args.threads, args.rounds)
+        plan = Plan(args.folder, Path(scratch), args.models, args.peers, args.threads, args.rounds, args.chart)
         for table in args.tables:
             for line in TABLES[table](plan):
                 print(line, flush=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 KERNEL = re.compile(r"::(gemm_tiles|depthwise_tiles|int4_tiles)<(.*)>\(")
 INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\s+(\S+)(.*?)(?: <.*|# .*|//.*)?$", re.MULTILINE)
-MULTIPLY = re.compile(r"fmla|sdot|smmla|smull|vfmadd|vpmadd|vpdpbusd")
+MULTIPLY = re.compile(r"fmla|sdot|smmla|smlal|vfmadd|vpmadd|vpdpbusd")
 VECTOR_ON_STACK = re.compile(r"\b[qdv]\d+\b.*\[(sp|x29)\b|[xyz]mm\d+.*\(%r[sb]p\)|\(%r[sb]p\).*[xyz]mm\d+")
 
 

@@ -106,6 +106,14 @@ MODELS: dict[str, Callable[[], Case]] = {
     "whisper_tiny_encoder": partial(whisper_encoder, "openai/whisper-tiny"),
     "smollm2_prefill": partial(language_model, SMOLLM2, 64),
 }
+UNSEEN: dict[str, Callable[[], Case]] = {
+    "mobilenet_v3_large": partial(from_torchvision, "mobilenet_v3_large"),
+    "mnasnet1_0": partial(from_torchvision, "mnasnet1_0"),
+    "resnet34": partial(from_torchvision, "resnet34"),
+    "vit_small_patch32": partial(from_timm, "vit_small_patch32_224", pretrained=False),
+    "distilbert": partial(text_encoder, "distilbert/distilbert-base-uncased", 64),
+}
+"""Of the same families. Keep them out of any tuning."""
 CHAINS: dict[str, Callable[[], Case]] = {f"chain_{nodes}": partial(chain, nodes) for nodes in (1000, 10000)}
 DYNAMIC = "_dynamic"
 """A model's name with this ending is that model, exported with axis 1 of each input dynamic."""
@@ -130,4 +138,4 @@ def export(folder: ModelFolder, build: Callable[[], Case]) -> None:
 
 
 if __name__ == "__main__":
-    export(ModelFolder(Path(sys.argv[1])), (MODELS | CHAINS)[Path(sys.argv[1]).name.removesuffix(DYNAMIC)])
+    export(ModelFolder(Path(sys.argv[1])), (MODELS | UNSEEN | CHAINS)[Path(sys.argv[1]).name.removesuffix(DYNAMIC)])

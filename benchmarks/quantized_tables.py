@@ -8,9 +8,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks import commands, pt2e
+from benchmarks import commands, onnx_int8, pt2e
 from benchmarks.commands import PEER_PROGRAM, TAPER, output_of, time_in_peer, time_in_taper
 from benchmarks.folder import ModelFolder
+from benchmarks.peers import PEERS
 from benchmarks.tables import Plan, Timer, compile_cost, heading, race, row
 
 PT2E_PROGRAM = (sys.executable, "-m", "benchmarks.pt2e")
@@ -47,11 +48,19 @@ def int8_latency(plan: Plan) -> Iterator[str]:
     def stock(folder: ModelFolder) -> Timer:
         return partial(time_in_peer, "executorch", folder.path / pt2e.PROGRAM, with_int8_files(folder))
 
+    def onnx_peer(peer: str, folder: ModelFolder) -> Timer:
+        file = folder.path / onnx_int8.FILE
+        if not file.exists():
+            output_of(sys.executable, "-m", "benchmarks.onnx_int8", commands.peer_file(peer, folder), file)
+        # Without VNNI their sums saturate, so they are held only to an error below the signal.
+        return partial(time_in_peer, peer, file, replace(folder, tolerance=1.0))
+
     entrants: dict[str, Callable[[ModelFolder], Timer]] = {
         "Taper, PT2E's archive": partial(taper, pt2e.ARCHIVE, ()),
         "Taper, `--quantize int8`": partial(taper, "model.pt2", ("--quantize", "int8")),
         "ExecuTorch + XNNPACK": stock,
     }
+    entrants |= {PEERS[peer].title: partial(onnx_peer, peer) for peer in plan.peers if peer != "executorch"}
     return race(only(plan, CONVOLUTIONAL), "int8 latency", entrants)
 
 
@@ -63,7 +72,7 @@ def quantize_time(plan: Plan) -> Iterator[str]:
     yield heading("Quantize and compile", explanation, "Model", "Taper, `--no-verify`", "Taper", "ExecuTorch")
     for folder in only(plan, CONVOLUTIONAL).folders():
         own = [compile_cost(plan, folder, "--quantize", "int8", *flags).seconds for flags in (["--no-verify"], [])]
-        stock = commands.cost_of(*PT2E_PROGRAM, folder.path, plan.scratch).seconds
+        stock = commands.cost_of(*PT2E_PROGRAM, folder.path, folder.path).seconds
         yield row(folder.name, *(f"{seconds:.2f} ({stock / seconds:.0f})" for seconds in own), f"{stock:.1f}")
 
 
@@ -86,8 +95,8 @@ def perplexity(plan: Plan) -> Iterator[str]:
 
 
 QUANTIZED_TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {
-    "int8-latency": int8_latency,
     "quantize-time": quantize_time,
+    "int8-latency": int8_latency,
     "quantized-error": quantized_error,
     "perplexity": perplexity,
 }

@@ -19,6 +19,8 @@ Timer = Callable[[int], float]
 """Gives the milliseconds of one call on a number of threads."""
 Entrant = Callable[[ModelFolder], Timer]
 """Gets a model ready to be timed."""
+Times = dict[int, dict[str, list[float]]]
+"""By thread count and model, each entrant's milliseconds."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Plan:
     peers: Sequence[str]
     threads: Sequence[int]
     rounds: int
+    chart: Path | None = None
 
     def folders(self) -> Iterator[ModelFolder]:
         return (commands.exported(self.cache / name) for name in self.models)
@@ -42,21 +45,28 @@ def heading(title: str, explanation: str, *columns: str) -> str:
     return f"\n## {title}\n\n{explanation}\n\n{row(*columns)}\n|---|{'--:|' * (len(columns) - 1)}"
 
 
-def race(plan: Plan, title: str, entrants: dict[str, Entrant]) -> Iterator[str]:
+def race(plan: Plan, title: str, entrants: dict[str, Entrant], times: Times | None = None) -> Iterator[str]:
     """Times the entrants in alternating rounds, so that a slow spell of the machine hits all. Taper's is the first."""
     explanation = (
         f"Milliseconds a call: the best median of {plan.rounds} alternating rounds. Every result was checked against "
         "eager PyTorch. In brackets is the time over the first column's, so above 1 means that Taper is ahead."
     )
+    peers = [index for index, name in enumerate(entrants) if index > 0 and not name.startswith("Taper")]
+    fastest = ["Fastest peer"] * (len(peers) > 1)
     for threads in plan.threads:
-        yield heading(f"{title}, {threads} thread{'s' * (threads > 1)}", explanation, "Model", *entrants)
+        yield heading(f"{title}, {threads} thread{'s' * (threads > 1)}", explanation, "Model", *entrants, *fastest)
         ratios = []
         for folder in plan.folders():
             timers = [entrant(folder) for entrant in entrants.values()]
             rounds = [[timer(threads) for timer in timers] for _ in range(plan.rounds)]
-            own, *others = map(min, zip(*rounds, strict=True))
-            ratios.append([other / own for other in others])
-            yield row(folder.name, f"{own:.2f}", *(f"{other:.2f} ({other / own:.2f})" for other in others))
+            best = list(map(min, zip(*rounds, strict=True)))
+            if times is not None:
+                times.setdefault(threads, {})[folder.name] = best
+            own, *others = best
+            leads = [min(best[index] for index in peers) / own for _ in fastest]
+            ratios.append([other / own for other in others] + leads)
+            cells = (f"{other:.2f} ({other / own:.2f})" for other in others)
+            yield row(folder.name, f"{own:.2f}", *cells, *(f"{lead:.2f}" for lead in leads))
         columns = list(zip(*ratios, strict=True))
         yield row("**Geometric mean**", "", *(f"**{statistics.geometric_mean(column):.2f}**" for column in columns))
         yield row("Worst", "", *(f"{min(column):.2f}" for column in columns))
@@ -64,14 +74,6 @@ def race(plan: Plan, title: str, entrants: dict[str, Entrant]) -> Iterator[str]:
 
 def peer_on_its_own_file(peer: str, folder: ModelFolder) -> Timer:
     return partial(time_in_peer, peer, peer_file(peer, folder), folder)
-
-
-def latency(plan: Plan) -> Iterator[str]:
-    entrants: dict[str, Entrant] = {
-        "Taper": lambda folder: partial(time_in_taper, taper_file(folder, "cpu", plan.scratch), folder)
-    }
-    entrants |= {PEERS[peer].title: partial(peer_on_its_own_file, peer) for peer in plan.peers}
-    return race(plan, "Latency", entrants)
 
 
 def stock_runtime(plan: Plan) -> Iterator[str]:
@@ -123,7 +125,7 @@ def compile_time(plan: Plan) -> Iterator[str]:
     for folder in plan.folders():
         own = [compile_cost(plan, folder, "--no-verify").seconds, compile_cost(plan, folder).seconds]
         stock = commands.cost_of(
-            *commands.PEER_PROGRAM, "convert", "executorch", folder.archive, plan.scratch / "stock.pte"
+            *commands.PEER_PROGRAM, "convert", "executorch", folder.archive, folder.path / PEERS["executorch"].file_name
         )
         ratios.append([stock.seconds / seconds for seconds in own])
         cells = (f"{seconds:.3f} ({stock.seconds / seconds:.0f})" for seconds in own)
@@ -162,11 +164,10 @@ def architectures(plan: Plan) -> Iterator[str]:
 
 
 FLOAT_TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {
-    "latency": latency,
+    "compile-time": compile_time,  # First, because it leaves the files that ExecuTorch then runs.
     "stock-runtime": stock_runtime,
     "stock-files": stock_files,
     "dynamic-sizes": dynamic_sizes,
-    "compile-time": compile_time,
     "compile-memory": compile_memory,
     "scaling": scaling,
     "architectures": architectures,
