@@ -8,9 +8,12 @@ foreach(name IN ITEMS flatbuffers fmt protozero xxhash.h)
   file(CREATE_LINK ${TAPER_FOLDER_OF_${name}}/${name} ${headers}/${name} SYMBOLIC)
 endforeach()
 include_directories(SYSTEM ${headers})
-add_compile_definitions(FMT_HEADER_ONLY XXH_INLINE_ALL TAPER_NO_DEFLATE)
+add_compile_definitions(XXH_INLINE_ALL TAPER_NO_DEFLATE)
+
+add_library(taper_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt_from_headers.cpp)
+add_library(fmt::fmt ALIAS taper_fmt)
 
 # The last two serve only the reading of archives, which is left out.
-foreach(library IN ITEMS fmt::fmt PkgConfig::xxhash PkgConfig::libdeflate simdjson::simdjson)
+foreach(library IN ITEMS PkgConfig::xxhash PkgConfig::libdeflate simdjson::simdjson)
   add_library(${library} INTERFACE IMPORTED)
 endforeach()
