@@ -45,6 +45,14 @@ std::string operators_of(const ir::Graph& graph) {
   return join(names, " ");
 }
 
+std::string abbreviated(std::string text) {
+  for (const auto& [name, mark] :
+       {std::pair("dequantize_per_channel", "W"), {"dequantize_per_tensor", "DQ"}, {"quantize_per_tensor", "Q"}}) {
+    for (size_t at = 0; (at = text.find(name)) != std::string::npos;) text.replace(at, std::string(name).size(), mark);
+  }
+  return text;
+}
+
 void expect_same_results(const ir::Graph& before, const ir::Graph& after) {
   const reference::Tensors inputs = seeded_inputs(before);
   const reference::Tensors expected = reference::interpret(before, inputs);

@@ -14,6 +14,8 @@ ir::Method parse(std::string_view text);
 
 /// The operators in order, without "aten.": "convolution relu". A partition's are in braces.
 std::string operators_of(const ir::Graph& graph);
+/// With Q and DQ for the conversions of a tensor, and W for a weight's with a scale for each channel.
+std::string abbreviated(std::string text);
 
 /// Fails the test unless both graphs give the same results on seeded inputs.
 void expect_same_results(const ir::Graph& before, const ir::Graph& after);

@@ -40,15 +40,6 @@ HostTensor floats(const Shape& shape, const std::vector<float>& values) {
   return HostTensor::from_values<float>(DType::f32, shape, values);
 }
 
-/// With Q and DQ for the conversions of activations, and W for a weight's.
-std::string abbreviated(std::string text) {
-  for (const auto& [name, mark] :
-       {std::pair("dequantize_per_channel", "W"), {"dequantize_per_tensor", "DQ"}, {"quantize_per_tensor", "Q"}}) {
-    for (size_t at = 0; (at = text.find(name)) != std::string::npos;) text.replace(at, std::string(name).size(), mark);
-  }
-  return text;
-}
-
 /// `body` sees %x, float32[64, 4], and the weight %w, [4, 4]. It is calibrated on one sample.
 struct Quantized {
   explicit Quantized(const std::string& body, const Constraints& constraints = {},
