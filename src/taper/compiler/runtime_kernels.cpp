@@ -35,6 +35,13 @@ partition::Refusal missing_kernel(const Target& target, const ir::Node& node) {
   return std::nullopt;
 }
 
+bool lacks_kernels(const Target& target, const ir::Graph& graph) {
+  std::set<std::string> reasons;
+  std::string lines;
+  find_gaps(target, graph, reasons, lines);
+  return !reasons.empty();
+}
+
 void require_kernels(const Target& target, const ir::Graph& graph) {
   std::set<std::string> reasons;
   std::string lines;

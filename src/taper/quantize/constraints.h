@@ -51,6 +51,9 @@ struct Constraints {
   bool symmetric_activations = false;
   /// Otherwise a linear layer's weight has one scale in int8 and int16x8.
   bool per_channel_linear = true;
+  /// Otherwise the parts of a source operator are not quantized if one of them must stay in float. Values inside a
+  /// formula, such as the exponential in softplus, can span more than integers hold.
+  bool splits_operators = true;
 };
 
 }  // namespace taper::quantize

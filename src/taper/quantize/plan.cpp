@@ -22,6 +22,18 @@ const Rule* rule_for(const Node& node, const Constraints& constraints) {
   return found != constraints.rules.rend() ? &*found : nullptr;
 }
 
+using Sources = std::unordered_set<const ir::SourceNode*>;
+
+/// The source nodes with a part that computes floats and has no rule.
+Sources partly_float(const ir::Graph& graph, const Constraints& constraints) {
+  Sources sources;
+  for (const Node& node : graph) {
+    if (!node.results().empty() && is_float(node.result().dtype()) && rule_for(node, constraints) == nullptr)
+      sources.insert(node.covers().begin(), node.covers().end());
+  }
+  return sources;
+}
+
 /// Its result may hold numbers that its first operand's range does not.
 bool may_widen(const Node& node) {
   if (const auto padding = node.as(ops::pad)) return padding->value != 0;
@@ -59,10 +71,13 @@ bool Plan::is_read_in_integers(Value value) const {
 
 void Plan::choose_nodes(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float) {
   const auto comes_in_integers = [&](Value value) { return rules_.contains(value.producer()); };
+  const Sources in_float = constraints.splits_operators ? Sources() : partly_float(graph, constraints);
+  const auto is_in_float = [&](const ir::SourceNode* source) { return in_float.contains(source); };
   Nodes optional;
   for (const Node& node : graph) {
     const Rule* rule = kept_in_float.contains(&node) ? nullptr : rule_for(node, constraints);
     if (rule == nullptr) continue;
+    if (!Layer::of(node) && !node.covers().empty() && std::ranges::all_of(node.covers(), is_in_float)) continue;
     if (!constraints.integers_only && !Layer::of(node)) {
       const ir::Values operands = activations_of(node);
       if (!std::all_of(operands.begin(), operands.end(), comes_in_integers)) continue;

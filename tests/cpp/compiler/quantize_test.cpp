@@ -264,7 +264,7 @@ TEST(SimplifyQuantization, GivesViewsAroundAProductTheirOwnQuantization) {
   EXPECT_EQ(simplified(R"(
     %a = aten.view_copy(%d, [6, 4])  %b = aten.matmul(%a, %w)  %c = aten.view_copy(%b, [24])  %e = aten.relu(%c)
     %f = quantized_decomposed.quantize_per_tensor(%e, 0.25, 0, -128, 127, int8)  return %f)"),
-            "Q DQ view_copy W Q DQ linear relu Q DQ view_copy Q");
+            "Q DQ view_copy Q DQ W linear relu Q DQ view_copy Q");
 }
 
 }  // namespace

@@ -42,7 +42,8 @@ void refuse_idle_nodes(const ir::Graph& partition, std::vector<const Node*> work
   }
   std::vector<uint32_t> idle;
   for (const Node& node : partition) {
-    if (!reached.contains(&node)) idle.push_back(node.id());
+    // A dequantize node follows its user, and may serve another one next time.
+    if (!reached.contains(&node) && !ops::is_dequantize(node.op())) idle.push_back(node.id());
   }
   if (!idle.empty())
     throw partition::NodesRefused("it computes nothing, and is next to no operator that Neutron runs", idle);

@@ -31,7 +31,7 @@ quantize::Constraints quantization_constraints() {
                  &ops::upsample_bilinear2d}) {
     rules.push_back({op, Range::shared});
   }
-  return {.schemes = {quantize::Scheme::int8}, .rules = rules, .integers_only = true, .per_channel_linear = false};
+  return {.schemes = {quantize::Scheme::int8}, .rules = rules, .integers_only = true, .per_channel_linear = false, .splits_operators = false};
 }
 
 }  // namespace taper::backends::neutron
