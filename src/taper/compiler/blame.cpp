@@ -150,7 +150,8 @@ class Bisection {
 
   bool diverges(const SharedBytes& program) const {
     const inspect::Compiled compiled = inspect::read_compiled(program, {});
-    session::Session session(program, "the program", {.threads = thread_count(options_)});
+    session::Session session(program, "the program",
+                             {.threads = thread_count(options_), .tensorrt_on_cpu = options_.tensorrt_on_cpu});
     return diverges(compiled.debug, *inspect::program_subject(session, compiled));
   }
 

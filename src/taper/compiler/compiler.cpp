@@ -119,6 +119,7 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
   for (const MethodSource& source : sources) archives.emplace_back(source.path);
   std::vector<ir::Method> methods = import_methods(sources, archives, options, report);
   quantize::require_known_names(options.keep_float, methods);
+  if (target.check_options) target.check_options(methods);
   const SkipList skipped(options, methods);
   for (const std::string& op : skipped.unused_operators())
     report.warnings.push_back(fmt::format("--skip-delegate-node-ops lists {}, which the model does not use", op));

@@ -127,6 +127,7 @@ class Lowerer {
   }
 
   void report_partitions(const partition::Backend& backend, int64_t first) {
+    partition::OutputMaps replacements = partition::replacement_maps(graph_);
     walk(graph_, [&](const Node& node) {
       const auto call = node.as(ops::call_partition);
       if (!call || call->index < first) return;
@@ -135,6 +136,7 @@ class Lowerer {
           lowered_.method.name, std::string(backend.name()), {}, call->inputs.size(), node.results().size()});
       for (const ir::SourceNode* source : node.covers()) entry.nodes.push_back(source->name);
       entry.figures = blob.figures;
+      entry.replacement_map = std::move(replacements[call->index]);
       for (const std::string& note : blob.notes) {
         if (std::ranges::count(report_.notes, note) == 0) report_.notes.push_back(note);
       }

@@ -96,12 +96,13 @@ std::string to_json(const Report& report) {
   json.end().key("quantization").begin_array();
   for (const quantize::Summary& method : report.quantization) write_json(method, json);
   json.end().key("partitions").begin_array();
-  for (const auto& [method, backend, nodes, inputs, outputs, figures] : report.partitions) {
+  for (const auto& [method, backend, nodes, inputs, outputs, figures, replacement_map] : report.partitions) {
     json.begin_object()
         .member("method", method)
         .member("backend", backend)
         .member("inputs", inputs)
         .member("outputs", outputs);
+    json.key("replacement_map").array(replacement_map);
     json.key("figures").begin_object();
     for (const partition::Figure& figure : figures) json.member(figure.key, figure.value);
     json.end().key("nodes").array(nodes).end();

@@ -20,6 +20,8 @@ struct Report {
     size_t inputs = 0;
     size_t outputs = 0;
     std::vector<partition::Figure> figures;
+    /// For each later read of its results, in the program's order, the output that serves it.
+    std::vector<size_t> replacement_map;
   };
 
   /// A node that the chosen target did not take.

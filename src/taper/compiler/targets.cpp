@@ -4,6 +4,8 @@
 #include "taper/backends/neutron/compile/backend.h"
 #include "taper/backends/neutron/compile/passes.h"
 #include "taper/backends/neutron/compile/quantization.h"
+#include "taper/backends/tensorrt/compile/autocast.h"
+#include "taper/backends/tensorrt/compile/backend.h"
 #include "taper/backends/xnnpack/compile/backend.h"
 #include "taper/compiler/compiler.h"
 #include "taper/passes/general.h"
@@ -18,6 +20,18 @@ struct NamedTarget {
   Target (*make)(const Options& options);
 };
 
+Target tensorrt_target(const Options& options) {
+  const auto own = std::make_shared<backends::TensorRtBackend>(options);
+  Target target{
+      .backends = {own},
+      .stock_runtime = options.build_engines,
+      .quantization = {.schemes = {quantize::Scheme::int8}, .float_results = true, .symmetric_activations = true},
+      .check_options = [own](std::span<const ir::Method> methods) { own->check_options(methods); }};
+  if (!target.stock_runtime) target.backends.push_back(std::make_shared<backends::CpuBackend>());
+  if (options.fp16) target.edge_passes.push_back(backends::tensorrt::autocast());
+  return target;
+}
+
 constexpr NamedTarget targets[] = {
     {"cpu",
      [](const Options&) {
@@ -28,12 +42,12 @@ constexpr NamedTarget targets[] = {
     {"portable", [](const Options&) { return Target{.stock_runtime = true, .quantization = {.float_results = true}}; }},
     {"neutron",
      [](const Options& options) {
-       return Target{
-           .backends = {std::make_shared<backends::NeutronBackend>(options.neutron_compiler, !options.quantize.empty())},
-           .float_passes = backends::neutron::float_passes(),
-           .edge_passes = backends::neutron::edge_passes(),
-           .stock_runtime = true,
-           .quantization = backends::neutron::quantization_constraints()};
+       return Target{.backends = {std::make_shared<backends::NeutronBackend>(options.neutron_compiler,
+                                                                             !options.quantize.empty())},
+                     .float_passes = backends::neutron::float_passes(),
+                     .edge_passes = backends::neutron::edge_passes(),
+                     .stock_runtime = true,
+                     .quantization = backends::neutron::quantization_constraints()};
      }},
     {"xnnpack",
      [](const Options&) {
@@ -42,9 +56,10 @@ constexpr NamedTarget targets[] = {
                      .stock_runtime = true,
                      .quantization = {.schemes = {Scheme::int8, Scheme::dynamic_int8, Scheme::int4}}};
      }},
+    {"tensorrt", tensorrt_target},
 };
 
-constexpr std::string_view planned_families[] = {"tosa", "ethos-u", "vgf", "qnn", "tensorrt"};
+constexpr std::string_view planned_families[] = {"tosa", "ethos-u", "vgf", "qnn"};
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "taper/ir/method.h"
 #include "taper/options/options.h"
 #include "taper/partition/backend.h"
 #include "taper/passes/pass.h"
@@ -23,6 +24,8 @@ struct Target {
   bool stock_runtime = false;
   /// What `--quantize` must respect.
   quantize::Constraints quantization;
+  /// Refuses options that name something which the imported methods do not have.
+  std::function<void(std::span<const ir::Method>)> check_options;
 };
 
 /// A UsageError for an unknown name.

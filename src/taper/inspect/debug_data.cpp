@@ -25,7 +25,7 @@ auto build_method(FlatBufferBuilder& builder, const MethodDebug& method) {
     const auto name = text(source.node.name), op = text(source.node.op), module = text(source.node.module);
     const auto line = text(source.node.line), fallback = text(source.fallback);
     return wire::CreateSource(builder, name, op, module, line, builder.CreateVector(source.reads), source.weight_levels,
-                              fallback);
+                              fallback, source.in_half);
   });
   const auto nodes = build_tables(builder, method.nodes, [&](const auto& entry) {
     const auto& [id, node] = entry;
@@ -63,7 +63,8 @@ class MethodReader {
     for (const wire::Source* source : items(method_.sources())) {
       const ir::SourceNode node{static_cast<uint32_t>(debug.sources.size()), text(source->name()), text(source->op()),
                                 text(source->module_path()), text(source->line())};
-      debug.sources.push_back({node, sources(source->reads()), source->weight_levels(), text(source->fallback())});
+      debug.sources.push_back(
+          {node, sources(source->reads()), source->weight_levels(), text(source->fallback()), source->in_half()});
     }
     for (size_t i = 0; i < items(method_.quantized()).size(); ++i) {
       wire::QuantizedOutput entry;  // A copy, because the verifier does not check eight-byte alignment.

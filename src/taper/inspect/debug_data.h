@@ -39,6 +39,8 @@ struct MethodDebug {
     uint32_t weight_levels = 0;
     /// Why the target did not take it, or empty.
     std::string fallback;
+    /// The program computes it in float16, whatever the source's dtype.
+    bool in_half = false;
   };
 
   /// A node of the compiled graph, or of one of its partitions.

@@ -23,10 +23,15 @@ constexpr double absolute_floor = 1e-6;
 
 double rms_of(const HostTensor& tensor) { return std::sqrt(Gap(tensor, tensor).reference_mean_square()); }
 
+bool runs_in_half(const Node& node, const MethodDebug& debug) {
+  return !node.covers().empty() && !debug.sources.empty() && debug.sources[node.covers()[0]->index].in_half;
+}
+
 /// The tolerance of the coarsest float that the work touches; 0 if it has none.
-double tolerance_of(Value value, const Evaluator::Derivation& derivation) {
+double tolerance_of(Value value, const Evaluator::Derivation& derivation, const MethodDebug& debug) {
   double tolerance = rounding_tolerance(value.dtype());
   for (const Node* node : derivation.nodes) {
+    if (runs_in_half(*node, debug)) tolerance = std::max(tolerance, rounding_tolerance(DType::f16));
     for (const Value input : node->inputs()) tolerance = std::max(tolerance, rounding_tolerance(input.dtype()));
   }
   return tolerance;
@@ -54,11 +59,11 @@ class Judge::Trial {
   Trial(const Judge& judge, int number) : judge_(judge), state_(static_cast<uint64_t>(number) << 48) {}
 
   HostTensor run(Value value, const Evaluator::Derivation& derivation) {
-    Evaluator evaluator(derivation.given, derivation.sizes, {value},
-                        [this](const Node& node, Value operand, const HostTensor& tensor) {
-                          return disturbed(operand, tensor, step_for(node, operand, tensor));
-                        });
-    return disturbed(value, evaluator.take(value).tensor, 0);
+    Evaluator evaluator(
+        derivation.given, derivation.sizes, {value}, [this](const Node& node, Value operand, const HostTensor& tensor) {
+          return disturbed(operand, tensor, step_for(node, operand, tensor), runs_in_half(node, judge_.debug_));
+        });
+    return disturbed(value, evaluator.take(value).tensor, 0, false);
   }
 
  private:
@@ -86,13 +91,13 @@ class Judge::Trial {
     return tensor.shape().rank() < 2 ? 0 : Gap(tensor, tensor).peak() / levels;
   }
 
-  HostTensor disturbed(Value value, const HostTensor& tensor, double step) {
+  HostTensor disturbed(Value value, const HostTensor& tensor, double step, bool in_half) {
     // An exponent or a bound is exact in the program too.
     const bool is_literal = value.constant() != nullptr && value.rank() == 0;
     if (!is_float(tensor.dtype()) || is_literal) return tensor;
     const auto found = judge_.grids_.find(value);
     const Grid* grid = found != judge_.grids_.end() ? &found->second : nullptr;
-    const double jitter = jitter_share * rounding_tolerance(tensor.dtype());
+    const double jitter = jitter_share * rounding_tolerance(in_half ? DType::f16 : tensor.dtype());
     // Masks hold the largest float, which must not grow to infinity.
     const double limit = 0.9 * largest(tensor.dtype());
     const auto disturb = [&](auto* elements, int64_t count) {
@@ -138,7 +143,7 @@ Judge::Judge(const SourceIndex& index, const MethodDebug& debug) : index_(index)
 Judge::Verdict Judge::judge(Value value, const Evaluator::Result& expected, const Gap& own) const {
   const Evaluator::Derivation& derivation = *expected.derivation;
   const double size = std::sqrt(own.reference_mean_square());
-  const double tolerance = is_float(value.dtype()) ? tolerance_of(value, derivation) : 0;
+  const double tolerance = is_float(value.dtype()) ? tolerance_of(value, derivation, debug_) : 0;
   double allowed = tolerance * size;
   double allowed_non_finite = 0;
   const auto passes = [&] {

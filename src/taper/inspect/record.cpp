@@ -157,6 +157,9 @@ void record_quantization(const ir::Graph& graph, MethodDebug& debug) {
       if (input != inputs.end())
         debug.quantized.emplace_back(OutputOf{OutputOf::inputs, static_cast<uint32_t>(input - inputs.begin())}, *grid);
     }
+    if (!node.results().empty() && node.result().dtype() == DType::f16) {
+      for (const ir::SourceNode* source : node.covers()) debug.sources[source->index].in_half = true;
+    }
     if (const uint32_t levels = weight_levels(node)) {
       for (const ir::SourceNode* source : node.covers()) debug.sources[source->index].weight_levels = levels;
     }

@@ -40,7 +40,7 @@ class Verifier {
         file_(program),
         threads_(threads),
         compiled_{.debug = debug},
-        session_(program, "the program", {.threads = threads}),
+        session_(program, "the program", {.threads = threads, .tensorrt_on_cpu = true}),
         program_(program_subject(session_, compiled_)),
         reference_(graph_subject(source)) {
     compiled_.method = session_.method(source.name);
@@ -118,7 +118,7 @@ class Verifier {
     for (const ir::Node& node : *source_.graph) is_random_ |= is_random(node);
     const Inquiry inquiry{source_, compiled_.debug, calls, false};
     if (compare(inquiry, *program_).first_divergence() == nullptr) return;
-    session::Session unfused(file_, "the program", {.threads = threads_, .fuses = false});
+    session::Session unfused(file_, "the program", {.threads = threads_, .fuses = false, .tensorrt_on_cpu = true});
     const Comparison comparison = compare(inquiry, *program_, *program_subject(unfused, compiled_));
     if (const Comparison::Row* first = comparison.first_divergence()) {
       throw MismatchError(fmt::format(

@@ -86,6 +86,15 @@ constexpr Option rows[] = {
     {"max_flash", &Options::max_flash, Group::compiling, "BYTES",
      "For Ethos-U: the same for the flash that holds the weights and the commands."},
 
+    {"fp16", &Options::fp16, Group::compiling, "",
+     "For TensorRT: compute the products, and what follows them, in float16."},
+    {"optimal_sizes", &Options::optimal_sizes, Group::compiling, "[NAME=]N,...",
+     "For TensorRT: the dynamic sizes that engines are tuned for. Default: those of the sample inputs."},
+    {"build_engines", &Options::build_engines, Group::compiling, "",
+     "For TensorRT: run NVIDIA's builder now, and write a file for torch-tensorrt's ExecuTorch runtime."},
+    {"tensorrt_on_cpu", &Options::tensorrt_on_cpu, Group::calling, "",
+     "Run TensorRT's subnets on ONNX Runtime's CPU, as a stand-in for the GPU."},
+
     {"threads", &Options::threads, Group::computing, "N",
      "How many threads compute. Default: the cores that the process may use.", {}, 1, 1024},
     {"inputs", &Options::inputs, Group::calling, "FILE",

@@ -69,4 +69,25 @@ OutputMaps remove_duplicate_outputs(ir::Graph& graph, const std::vector<int64_t>
   return maps;
 }
 
+OutputMaps replacement_maps(const ir::Graph& graph) {
+  OutputMaps maps;
+  std::unordered_map<Value, std::pair<int64_t, size_t>> places;
+  const auto read = [&](const ir::Values& values) {
+    for (const Value value : values) {
+      if (const auto place = places.find(value); place != places.end())
+        maps[place->second.first].push_back(place->second.second);
+    }
+  };
+  for (const Node& node : graph) {
+    read(node.inputs());
+    if (const auto call = node.as(ops::call_partition)) {
+      for (size_t output = 0; const Value result : node.results()) places[result] = {call->index, output++};
+    } else {
+      for (const ir::Subgraph& body : node.subgraphs()) maps.merge(replacement_maps(*body));
+    }
+  }
+  read(graph.outputs());
+  return maps;
+}
+
 }  // namespace taper::partition

@@ -17,4 +17,8 @@ using OutputMaps = std::map<int64_t, std::vector<size_t>>;
 OutputMaps remove_duplicate_outputs(ir::Graph& graph, const std::vector<int64_t>& partitions,
                                     passes::PassContext& context);
 
+/// For each partition: which output serves each read of its results, by a later node or as an output of the graph, in
+/// the graph's order. A partition that gave one output for each read would have been cleaned with this map.
+OutputMaps replacement_maps(const ir::Graph& graph);
+
 }  // namespace taper::partition

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "taper/backends/neutron/host/loader.h"
+#include "taper/backends/tensorrt/run/loader.h"
 #include "taper/backends/xnnpack/run/loader.h"
 #include "taper/cpu/engine.h"
 #include "taper/session/session.h"
@@ -14,7 +15,8 @@ namespace taper::session {
 class BackEnds {
  public:
   BackEnds(Allocator& allocator, const SessionOptions& options)
-      : engine_(allocator, {.threads = options.threads, .fuses = options.fuses}) {}
+      : engine_(allocator, {.threads = options.threads, .fuses = options.fuses}),
+        tensorrt_(options.tensorrt_on_cpu, options.threads) {}
 
   std::span<runtime::DelegateLoader* const> loaders() const { return loaders_; }
 
@@ -22,7 +24,9 @@ class BackEnds {
   cpu::Engine engine_;
   backends::XnnpackLoader xnnpack_{engine_};
   backends::NeutronHostLoader neutron_;
-  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_, &xnnpack_, &neutron_};
+  backends::TensorRtLoader tensorrt_;
+  backends::TensorRtEngineLoader tensorrt_engines_;
+  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_, &xnnpack_, &neutron_, &tensorrt_, &tensorrt_engines_};
 };
 
 }  // namespace taper::session

@@ -6,8 +6,13 @@
 namespace taper {
 
 std::string content_key(const HostTensor& tensor) {
-  const XXH128_hash_t hash = XXH3_128bits(tensor.data(), tensor.bytes().size());
+  std::string key = content_key(tensor.bytes());
   tensor.done_reading();
+  return key;
+}
+
+std::string content_key(Bytes bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 

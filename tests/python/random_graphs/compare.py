@@ -16,7 +16,10 @@ RUNS = (
     ("xnnpack", "taper"),
     ("portable", "executorch"),
     ("xnnpack", "executorch"),
+    ("tensorrt", "taper"),
 )
+COMPILE_FLAGS = {"tensorrt": ("--max-dynamic-size", 1000)}
+RUN_FLAGS = {"tensorrt": ("--tensorrt-on-cpu",)}
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ def first_failure(graphs, setup):
             narrowed = replace(setup, runs=((target, runtime),))
             try:
                 if target not in programs:
-                    programs[target] = model.compile("--no-verify", target=target)
-                outputs = programs[target].run(runtime=runtime)
+                    programs[target] = model.compile("--no-verify", *COMPILE_FLAGS.get(target, ()), target=target)
+                outputs = programs[target].run(None, *RUN_FLAGS.get(target, ()), runtime=runtime)
             except (AssertionError, RuntimeError) as error:
                 return narrowed, str(error)[-600:]
             for actual, (single, double) in zip(outputs, expected, strict=True):

@@ -1,1 +1,1 @@
-taper_library(onnx_writer USES onnx_format ops)
+taper_library(onnx_writer USES onnx_format ops PRIVATE taper_partition)

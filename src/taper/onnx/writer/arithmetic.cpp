@@ -154,6 +154,14 @@ Terms function(const ir::Node& node, Translation& to) {
   return {};
 }
 
+Term place_of_extreme(std::string_view op, const ops::Scan& args, Translation& to) {
+  const Term x = as_number(args.input, to);
+  if (args.input.rank() > 1) return to.emit(DType::i64, op, {x}, {{"axis", args.axis}});
+  // TensorRT does not search a vector.
+  return to.emit(DType::i64, op, {to.reshape(x, {1, args.input.dim(0)})},
+                 {{"axis", int64_t{1}}, {"keepdims", int64_t{0}}});
+}
+
 Terms along_an_axis(const ir::Node& node, Translation& to) {
   if (const auto args = node.as(ops::softmax)) return {to.emit("Softmax", {to[args->input]}, {{"axis", args->axis}})};
   if (const auto args = node.as(ops::log_softmax))
@@ -164,10 +172,8 @@ Terms along_an_axis(const ir::Node& node, Translation& to) {
     const Term product = to.emit("ReduceProd", {as_number(args->input, to), to.integers({args->axis})});
     return {to.cast(product, node.result().dtype())};
   }
-  if (const auto args = node.is(ops::argmax) ? node.as(ops::argmax) : node.as(ops::argmin)) {
-    return {to.emit(DType::i64, node.is(ops::argmax) ? "ArgMax" : "ArgMin", {as_number(args->input, to)},
-                    {{"axis", args->axis}})};
-  }
+  if (const auto args = node.as(ops::argmax)) return {place_of_extreme("ArgMax", *args, to)};
+  if (const auto args = node.as(ops::argmin)) return {place_of_extreme("ArgMin", *args, to)};
   if (const auto args = node.as(ops::topk)) {
     require_arithmetic(args->input.dtype());
     return to.emit_many({args->input.dtype(), DType::i64}, "TopK", {to[args->input], to.sizes({args->count})},

@@ -57,11 +57,15 @@ Term dequantize(const ops::PerChannel& args, Translation& to) {
       {{"axis", args.axis}});
 }
 
-/// Only the rows that are picked are converted.
 Term embedding(const ops::QuantizedEmbedding& args, Translation& to) {
-  require(args.scales.dim(1) == 1, "the table has several scales in a row");
-  const Term rows = to.emit("Gather", {to[args.weight], to[args.indices]});
-  return to.emit("Mul", {to.cast(rows, DType::f32), to.emit("Gather", {to[args.scales], to[args.indices]})});
+  const HostTensor* scales = args.scales.constant();
+  require(scales != nullptr && args.scales.dim(1) == 1, "the table does not have one constant scale for each row");
+  const Shape rows = {scales->numel()};
+  const HostTensor zero_points = HostTensor::from_values<int64_t>(DType::i8, rows, ir::Ints(scales->numel()));
+  const Term table =
+      to.emit(DType::f32, "DequantizeLinear",
+              {to[args.weight], to.constant(scales->reshaped(rows)), to.constant(zero_points)}, {{"axis", int64_t{0}}});
+  return to.emit("Gather", {table, to[args.indices]});
 }
 
 /// The scale of each output channel, or one for all. Empty unless the weight is quantized with constant scales.

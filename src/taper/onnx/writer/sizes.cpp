@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "taper/onnx/writer/translation.h"
+#include "taper/partition/backend.h"
 
 namespace taper::onnx {
 
@@ -93,8 +94,8 @@ Term Translation::compute_factor(const ir::Factor& factor) {
   using Kind = ir::Factor::Kind;
   if (factor.kind == Kind::symbol) {
     if (is_trial()) return integers({1});
-    throw UnknownSize(node_->id(),
-                      fmt::format("it needs the size {}, which no tensor in its partition has", factor.symbol->name));
+    throw partition::NodesRefused(
+        fmt::format("it needs the size {}, which no tensor in its partition has", factor.symbol->name), {node_->id()});
   }
   require(factor.kind != Kind::scaled, "the size {} needs float64", Dim(factor));
   const Term a = size_vector(factor.a), b = size_vector(factor.b);

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "taper/onnx/format/names.h"
+#include "taper/ops/core/quantization.h"
 
 namespace taper::onnx {
 namespace {
@@ -38,7 +39,10 @@ void Translation::add_input(ir::Value value) {
 
 void Translation::translate(const ir::Node& node) {
   node_ = &node;
-  for (const ir::Value input : node.inputs()) require_allowed(input.type());
+  // Scales and zero points are converted as they are written.
+  const auto per_channel = node.as(ops::dequantize_per_channel);
+  for (const ir::Value input : per_channel ? ir::Values{per_channel->input} : node.inputs())
+    require_allowed(input.type());
   for (const ir::Value result : node.results()) require_allowed(result.type());
   for (const ir::SymbolPtr& symbol : node.symbols()) {
     require(dialect_.dynamic_sizes, "{} needs static sizes, and {} is dynamic", dialect_.vendor, symbol->name);

@@ -27,15 +27,9 @@ struct Dialect {
 /// Throws an Error that says why, unless the node can be written. It is what a back end's `Lowering::add` calls.
 void check_node(const ir::Node& node, const Dialect& dialect);
 
-/// A node needs a size that the shapes in its partition do not give, which `check_node` cannot see.
-class UnknownSize : public Error {
- public:
-  UnknownSize(uint32_t id, const std::string& reason) : Error(reason), node_id(id) {}
-  uint32_t node_id;
-};
-
 /// The partition, with the names of names.h. `outputs` are its own, or any values in it. Each output is a tensor of its
 /// own, even if it repeats another or an input.
+/// Throws NodesRefused if a node needs a size that no tensor in the partition has, which `check_node` cannot see.
 Model write_model(const ir::Graph& partition, const ir::Values& outputs, const Dialect& dialect);
 
 }  // namespace taper::onnx

@@ -34,8 +34,11 @@ class ProgramBuilder {
     const auto segments = build_tables(builder_, segments_, [this](const Segment& segment) {
       return wire::CreateSegment(builder_, segment.offset, segment.size);
     });
-    builder_.Finish(wire::CreateProgram(builder_, 0, plans, 0, 0, segments, constants, initial_values, named_data),
-                    program_identifier.data());
+    // ExecuTorch's Python reader needs the list, though no blob is inline.
+    const auto no_blobs = builder_.CreateVector(std::vector<Offset<wire::Buffer>>());
+    builder_.Finish(
+        wire::CreateProgram(builder_, 0, plans, 0, no_blobs, segments, constants, initial_values, named_data),
+        program_identifier.data());
   }
 
   Bytes flatbuffer() const { return finished_bytes(builder_); }

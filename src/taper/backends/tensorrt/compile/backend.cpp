@@ -1,0 +1,93 @@
+#include "taper/backends/tensorrt/compile/backend.h"
+
+#include "taper/backends/tensorrt/compile/builder.h"
+#include "taper/backends/tensorrt/compile/limits.h"
+#include "taper/backends/tensorrt/compile/profile.h"
+#include "taper/onnx/format/names.h"
+#include "taper/support/content_key.h"
+#include "taper/support/text.h"
+
+namespace taper::backends {
+
+struct TensorRtBackend::Settings {
+  tensorrt::BestSizes best_sizes;
+  bool builds_engines;
+  bool keeps_artifacts;
+  /// Found when the first engine is built.
+  std::optional<tensorrt::Builder> builder;
+};
+
+namespace {
+
+using partition::DelegateBlob;
+
+std::vector<std::byte> copy_of(Bytes bytes) { return {bytes.begin(), bytes.end()}; }
+
+DelegateBlob subnet_blob(const SharedBytes& model, const tensorrt::Profile& profile) {
+  const HostTensor bytes(DType::u8, {std::ssize(model.bytes)}, model.bytes.data(), model.storage);
+  const std::string key = content_key(bytes);
+  return {.backend_id = std::string(tensorrt::subnet_backend_id),
+          .bytes = tensorrt::write_subnet({key, profile}),
+          .weights = {{key, bytes}}};
+}
+
+DelegateBlob engine_blob(const tensorrt::Engine& engine, const ir::Graph& partition) {
+  const auto& [flavour, version] = engine.maker;
+  return {.backend_id = std::string(tensorrt::engine_backend_id),
+          .bytes =
+              write_engine_blob(engine.plan.bytes, partition.inputs().size(), partition.outputs().size(), engine.maker),
+          .compile_specs = {{"target_device", "cuda:0"}},
+          .notes = {fmt::format("{} {} built the engines, and they load only in that flavour and version", flavour,
+                                version)}};
+}
+
+class TensorRtLowering final : public partition::Lowering {
+ public:
+  explicit TensorRtLowering(TensorRtBackend::Settings& settings) : settings_(settings) {}
+
+  void add(const ir::Node& node) override { tensorrt::check_node(node); }
+
+  DelegateBlob finish(const ir::Graph& partition) override {
+    const tensorrt::Profile profile = tensorrt::profile_of(partition, settings_.best_sizes);
+    const SharedBytes model = serialize(write_model(partition, partition.outputs(), tensorrt::dialect()));
+    DelegateBlob blob = settings_.builds_engines ? build(model, profile, partition) : subnet_blob(model, profile);
+    for (const auto& [input, min, best, max] : profile)
+      blob.notes.push_back(
+          fmt::format("profile of {}: from {} to {}, best at {}", onnx::input_name(input), min, max, best));
+    if (settings_.keeps_artifacts) {
+      blob.artifacts.emplace_back(".onnx", copy_of(model.bytes));
+      if (!profile.empty()) blob.artifacts.emplace_back(".profile.json", copy_of(bytes_of(tensorrt::to_json(profile))));
+    }
+    return blob;
+  }
+
+ private:
+  DelegateBlob build(const SharedBytes& model, const tensorrt::Profile& profile, const ir::Graph& partition) {
+    if (!settings_.builder) settings_.builder.emplace();
+    const tensorrt::Engine engine =
+        settings_.builder->build(model.bytes, profile, partition.inputs().size(), partition.outputs().size());
+    DelegateBlob blob = engine_blob(engine, partition);
+    if (settings_.keeps_artifacts) blob.artifacts = {{".engine", copy_of(engine.plan.bytes)}, {".bin", blob.bytes}};
+    return blob;
+  }
+
+  TensorRtBackend::Settings& settings_;
+};
+
+}  // namespace
+
+TensorRtBackend::TensorRtBackend(const Options& options)
+    : settings_(new Settings{tensorrt::parse_best_sizes(options.optimal_sizes), options.build_engines,
+                             !options.artifacts.empty()}) {}
+
+TensorRtBackend::~TensorRtBackend() = default;
+
+void TensorRtBackend::check_options(std::span<const ir::Method> methods) const {
+  tensorrt::check_best_sizes(settings_->best_sizes, methods);
+}
+
+std::unique_ptr<partition::Lowering> TensorRtBackend::start() const {
+  return std::make_unique<TensorRtLowering>(*settings_);
+}
+
+}  // namespace taper::backends

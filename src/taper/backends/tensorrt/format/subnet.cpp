@@ -1,0 +1,69 @@
+#include "taper/backends/tensorrt/format/subnet.h"
+
+#include "taper/onnx/format/names.h"
+#include "taper/support/error.h"
+#include "taper/support/shared_bytes.h"
+#include "taper/support/text.h"
+#include "taper/wire/tensorrt_subnet_generated.h"
+
+namespace taper::backends::tensorrt {
+namespace {
+
+/// Goes up whenever a reader of the last version could misread a blob.
+constexpr uint32_t version = 1;
+
+Range read_range(const wire::Range& stored) {
+  const uint32_t rank = stored.min()->size();
+  require(rank <= max_rank && stored.best()->size() == rank && stored.max()->size() == rank,
+          "the profile of input {} has shapes of different ranks", stored.input());
+  Range range{stored.input()};
+  for (uint32_t axis = 0; axis < rank; ++axis) {
+    const int32_t min = stored.min()->Get(axis), best = stored.best()->Get(axis), max = stored.max()->Get(axis);
+    require(0 <= min && min <= best && best <= max, "the profile of input {} is out of order", stored.input());
+    range.min.push_back(min);
+    range.best.push_back(best);
+    range.max.push_back(max);
+  }
+  return range;
+}
+
+}  // namespace
+
+std::string shapes_text(const Profile& profile, Shape Range::*which) {
+  std::vector<std::string> entries;
+  for (const Range& range : profile) entries.push_back(onnx::input_name(range.input) + ':' + join(range.*which, "x"));
+  return join(entries, ",");
+}
+
+std::vector<std::byte> write_subnet(const Subnet& subnet) {
+  flatbuffers::FlatBufferBuilder builder;
+  const auto sizes = [&](const Shape& shape) {
+    return builder.CreateVector(std::vector<int32_t>(shape.begin(), shape.end()));
+  };
+  std::vector<flatbuffers::Offset<wire::Range>> ranges;
+  for (const Range& range : subnet.profile) {
+    const auto min = sizes(range.min), best = sizes(range.best), max = sizes(range.max);
+    ranges.push_back(wire::CreateRange(builder, range.input, min, best, max));
+  }
+  FinishSubnetBuffer(builder, wire::CreateSubnetDirect(builder, version, subnet.model_key.c_str(), &ranges));
+  const Bytes bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
+  return {bytes.begin(), bytes.end()};
+}
+
+Subnet read_subnet(Bytes blob) {
+  require(blob.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "its blob is damaged");
+  const SharedBytes aligned = SharedBytes::copy_of(blob);
+  const auto* data = reinterpret_cast<const uint8_t*>(aligned.bytes.data());
+  flatbuffers::Verifier verifier(data, blob.size());
+  require(wire::VerifySubnetBuffer(verifier), "its blob is damaged");
+  const wire::Subnet& stored = *wire::GetSubnet(data);
+  require(stored.version() <= version,
+          "its blob has format version {}, but this build reads up to version {}; use a newer Taper, or compile the "
+          "model again with this one",
+          stored.version(), version);
+  Subnet subnet{stored.model_key()->str()};
+  for (const wire::Range* range : *stored.profile()) subnet.profile.push_back(read_range(*range));
+  return subnet;
+}
+
+}  // namespace taper::backends::tensorrt
