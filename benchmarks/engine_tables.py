@@ -56,7 +56,9 @@ def build_executorch_once(scratch: Path) -> Path:
     flags = output_of("pkg-config", "--cflags", "--libs", package / "lib/pkgconfig/executorch.pc").split()
     # These register themselves as they load.
     parts = ("-Wl,--no-as-needed", "-lexecutorch_backend_xnnpack", "-lexecutorch_kernels_optimized")
-    output_of("g++", "-std=c++17", "-O1", ROOT / "benchmarks/executorch_once.cpp", *flags, *parts, "-o", scratch / "once")
+    output_of(
+        "g++", "-std=c++17", "-O1", ROOT / "benchmarks/executorch_once.cpp", *flags, *parts, "-o", scratch / "once"
+    )
     return scratch / "once"
 
 
@@ -65,7 +67,15 @@ def first_result(plan: Plan) -> Iterator[str]:
         f"A whole process that loads its file and calls it once, on one thread: the best of {plan.rounds}, with the "
         "file in the page cache. ExecuTorch's is its C++ library with XNNPACK, and maps the file."
     )
-    yield heading("Load to first result", explanation, "Model", "Taper, ms", "ExecuTorch, ms", "Taper, peak MB", "ExecuTorch, peak MB")
+    yield heading(
+        "Load to first result",
+        explanation,
+        "Model",
+        "Taper, ms",
+        "ExecuTorch, ms",
+        "Taper, peak MB",
+        "ExecuTorch, peak MB",
+    )
     once = build_executorch_once(plan.scratch)
     for folder in plan.folders():
         own_command = (TAPER, "run", taper_file(folder, "cpu", plan.scratch), *folder.input_flags(), "--threads=1")
@@ -83,12 +93,23 @@ def arm_loops(_: Plan) -> Iterator[str]:
         "The inner loop of the widest tile of each product, as cross-compiled. The cycles are llvm-mca's estimate for "
         "a model of that core, and no measurement."
     )
-    yield heading("Arm's inner loops", explanation, "Kernel", "Instructions", "That multiply", "Spills", *(f"Multiply-adds a cycle, {core}" for core in cores))
+    yield heading(
+        "Arm's inner loops",
+        explanation,
+        "Kernel",
+        "Instructions",
+        "That multiply",
+        "Spills",
+        *(f"Multiply-adds a cycle, {core}" for core in cores),
+    )
     output_of(ROOT / "tools/build", "aarch64")
     for isa, kinds in products.items():
         loops = list(inner_loops(next((ROOT / "build/aarch64").rglob(f"{isa}.cpp.o"))))
         for kind, each in kinds.items():
-            loop = max((loop for loop in loops if re.match(rf"gemm_tiles<{kind}, \d+, 4>", loop.kernel)), key=lambda loop: loop.multiplies())
+            loop = max(
+                (loop for loop in loops if re.match(rf"gemm_tiles<{kind}, \d+, 4>", loop.kernel)),
+                key=lambda loop: loop.multiplies(),
+            )
             rates = (f"{each * loop.multiplies() / loop.cycles('aarch64', core):.1f}" for core in cores)
             yield row(f"`{isa}` `{loop.kernel}`", len(loop.instructions), loop.multiplies(), loop.spills(), *rates)
 

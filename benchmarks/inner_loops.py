@@ -11,7 +11,7 @@ from pathlib import Path
 
 KERNEL = re.compile(r"::(gemm_tiles|depthwise_tiles|int4_tiles)<(.*)>\(")
 INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\s+(\S+)(.*?)(?: <.*|# .*|//.*)?$", re.MULTILINE)
-MULTIPLY = re.compile(r"fmla|sdot|smmla|smlal|vfmadd|vpmadd|vpdpbusd")
+MULTIPLY = re.compile(r"\b(fmla|sdot|smmla|smlal|vfmadd|vpmadd|vpdpbusd)")
 VECTOR_ON_STACK = re.compile(r"\b[qdv]\d+\b.*\[(sp|x29)\b|[xyz]mm\d+.*\(%r[sb]p\)|\(%r[sb]p\).*[xyz]mm\d+")
 
 
@@ -22,7 +22,7 @@ class Loop:
     instructions: list[str]
 
     def multiplies(self) -> int:
-        return sum(MULTIPLY.match(instruction) is not None for instruction in self.instructions)
+        return sum(MULTIPLY.search(instruction) is not None for instruction in self.instructions)
 
     def spills(self) -> int:
         return sum(VECTOR_ON_STACK.search(instruction) is not None for instruction in self.instructions)
@@ -50,7 +50,14 @@ def straight_loops(listing: str) -> Iterator[list[str]]:
 
 def inner_loops(object_file: Path) -> Iterator[Loop]:
     """For each tile of a product or a depthwise convolution, the loop that multiplies most."""
-    command = ["llvm-objdump", "--disassemble", "--demangle", "--no-show-raw-insn", "--mattr=+dotprod,+i8mm", str(object_file)]
+    command = [
+        "llvm-objdump",
+        "--disassemble",
+        "--demangle",
+        "--no-show-raw-insn",
+        "--mattr=+dotprod,+i8mm,+avxvnni",
+        str(object_file),
+    ]
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     for function in listing.split("\n\n"):
         if kernel := KERNEL.search(function.partition("\n")[0]):

@@ -52,7 +52,13 @@ inline Ints load_byte_pairs(const uint8_t* source) {
   return reinterpret_cast<Ints>(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(source))));
 }
 inline Ints add_pairs(Ints sums, Ints a, Ints b) {
-  return settled(reinterpret_cast<Ints>(_mm512_add_epi32(native(sums), _mm512_madd_epi16(native(a), native(b)))));
+#ifdef TAPER_EMULATED_INTRINSICS
+  return reinterpret_cast<Ints>(_mm512_add_epi32(native(sums), _mm512_madd_epi16(native(a), native(b))));
+#else
+  Ints products;  // As in vector_avx2.h.
+  asm("vpmaddwd %2, %3, %1\n\tvpaddd %1, %0, %0" : "+v"(sums), "=&v"(products) : "v"(a), "v"(b));
+  return sums;
+#endif
 }
 inline Ints multiply_byte_pairs(Ints small, Ints b) {
   return reinterpret_cast<Ints>(_mm512_maddubs_epi16(native(small), native(b)));
