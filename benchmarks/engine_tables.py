@@ -1,19 +1,22 @@
 """The CPU engine beside the fastest of its peers, and its inner loops on machines that are not at hand."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from benchmarks import chart
 from benchmarks.commands import ROOT, TAPER, cost_of, output_of, peer_file, taper_file, time_in_taper
+from benchmarks.folder import ModelFolder
 from benchmarks.inner_loops import inner_loops
 from benchmarks.models import UNSEEN
 from benchmarks.peers import PEERS
-from benchmarks.tables import Entrant, Plan, Times, heading, peer_on_its_own_file, race, row
+from benchmarks.tables import Entrant, Plan, Timer, Times, heading, peer_on_its_own_file, race, row
 
 
 def entrants_of(plan: Plan) -> dict[str, Entrant]:
@@ -37,6 +40,28 @@ def unseen_latency(plan: Plan) -> Iterator[str]:
     return race(replace(plan, models=list(UNSEEN)), "Latency of models that nothing was tuned on", entrants_of(plan))
 
 
+def profile_of(file: Path, folder: ModelFolder, threads: int) -> Any:
+    return json.loads(output_of(TAPER, "profile", file, *folder.input_flags(), "--threads", threads, "--json"))
+
+
+def tracing(plan: Plan) -> Iterator[str]:
+    def traced(folder: ModelFolder) -> Timer:
+        file = taper_file(folder, "cpu", plan.scratch)
+        return lambda threads: float(profile_of(file, folder, threads)["total_ms"])
+
+    # The shortest steps make the clock count most.
+    smallest = replace(plan, models=["mobilenet_v3_small", "mobilenet_v2"], threads=[1])
+    return race(smallest, "Tracing", {"Off": entrants_of(plan)["Taper"], "On": traced})
+
+
+def too_many_threads(plan: Plan) -> Iterator[str]:
+    def crowded(folder: ModelFolder) -> Timer:
+        return lambda threads: entrants_of(plan)["Taper"](folder)(4 * threads)
+
+    cores = replace(plan, models=["mobilenet_v2", "minilm"], threads=[len(os.sched_getaffinity(0))])
+    return race(cores, "Too many threads", {"One to a core": entrants_of(plan)["Taper"], "Four to a core": crowded})
+
+
 def share_of_peak(plan: Plan) -> Iterator[str]:
     explanation = (
         "From `taper profile` on one thread. The work is that of the plain algorithms, so Winograd can pass 100%. "
@@ -44,8 +69,7 @@ def share_of_peak(plan: Plan) -> Iterator[str]:
     )
     yield heading("Share of peak", explanation, "Model", "GFLOP", "GFLOP/s", "Peak", "Share")
     for folder in plan.folders():
-        command = ("profile", taper_file(folder, "cpu", plan.scratch), *folder.input_flags(), "--threads=1", "--json")
-        profile = json.loads(output_of(TAPER, *command))
+        profile = profile_of(taper_file(folder, "cpu", plan.scratch), folder, 1)
         work, peak = sum(step["flops"] for step in profile["rows"]) / 1e9, profile["peak_gflops"]
         speed = 1e3 * work / profile["total_ms"]
         yield row(folder.name, f"{work:.2f}", f"{speed:.0f}", f"{peak:.0f}", f"{speed / peak:.0%}")
@@ -118,6 +142,8 @@ ENGINE_TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {
     "latency": latency,
     "unseen-latency": unseen_latency,
     "share-of-peak": share_of_peak,
+    "tracing": tracing,
+    "too-many-threads": too_many_threads,
     "first-result": first_result,
     "arm-loops": arm_loops,
 }

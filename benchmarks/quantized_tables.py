@@ -1,6 +1,8 @@
 """The measurements of quantized models."""
 
 import json
+import os
+import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -94,9 +96,30 @@ def perplexity(plan: Plan) -> Iterator[str]:
             yield row(scheme, f"{size / 1e6:.0f}", f"{value:.2f}")
 
 
+def decoding(plan: Plan) -> Iterator[str]:
+    explanation = "Tokens a second of `examples/smollm2` over 64 tokens."
+    yield heading("Decoding SmolLM2-135M", explanation, "Scheme", *(f"Threads: {count}" for count in plan.threads))
+    folder, program = plan.cache / "smollm2_decoder", plan.scratch / "decoder.pte"
+    output_of(commands.ROOT / "tools/build", "tests")
+    if not (folder / "decode.pt2").exists():
+        output_of(sys.executable, commands.ROOT / "examples/smollm2/decode.py", folder)
+
+    def speed(threads: int) -> float:
+        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:threads]))
+        command = ["taskset", "--cpu-list", cores, str(TAPER.with_name("generate")), str(program), "64", "49", "100"]
+        return float(subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()[0])
+
+    methods = [f"{method}={folder / method}.pt2" for method in ("prefill", "decode")]
+    for scheme in ("float", "dynamic-int8", "int4"):
+        flags = ["--quantize", scheme] * (scheme != "float")
+        output_of(TAPER, "compile", *methods, "-o", program, "--no-verify", *flags)
+        yield row(scheme, *(f"{max(speed(count) for _ in range(plan.rounds)):.0f}" for count in plan.threads))
+
+
 QUANTIZED_TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {
     "quantize-time": quantize_time,
     "int8-latency": int8_latency,
     "quantized-error": quantized_error,
     "perplexity": perplexity,
+    "decoding": decoding,
 }

@@ -30,7 +30,7 @@ def try_architecture(name: str, cache: Path) -> Outcome:
     with tempfile.TemporaryDirectory() as directory:
         scratch = Path(directory)
         file, report = scratch / "model.pte", scratch / "report.json"
-        output_of(TAPER, "compile", folder.archive, "-o", file, "--report", report, "--no-verify")
+        output_of(TAPER, "compile", folder.archive, "-o", file, "--report", report)
         call = (file, *folder.input_flags(), "--threads", 1)
         output_of(TAPER, "run", *call, "--output-dir", scratch)
         error = folder.error_of(load_arrays(scratch, "output"))
