@@ -69,7 +69,12 @@ class Recurrent(nn.Module):
 def from_timm(name: str, size: int) -> Case:
     import timm
 
-    return with_statistics(timm.create_model(name), size), (torch.randn(1, 3, size, size),)
+    model = timm.create_model(name)
+    # Some heads start as zeros, which would hide the whole network.
+    for weight in model.parameters():
+        if weight.ndim > 1 and not weight.any():
+            nn.init.normal_(weight, std=0.02)
+    return with_statistics(model, size), (torch.randn(1, 3, size, size),)
 
 
 def from_transformers(name: str, head: str, inputs: Callable[[], dict[str, Tensor]]) -> Case:
