@@ -58,6 +58,7 @@ def test_the_stand_ins_result_is_packed_as_executorch_packs_it(tmp_path, model, 
     place = file.read_bytes().index(PayloadComposer().get_binary_payload(formats, compiled))
     assert place % 16 == 0
     assert "NeutronBackend" in taper("show", file).stdout
+    assert "compiled for a board" in taper("bench", file, status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -94,6 +95,7 @@ def test_with_no_compiler_the_error_says_how_to_get_one(tmp_path, model, flags):
 def test_options_that_do_not_apply_are_refused(model):
     assert "is for neutron" in model.refusal("--neutron-compiler", "none", status=2)
     assert "it takes int8" in model.refusal("--neutron-compiler=none", "--quantize=int4", target="neutron", status=2)
+    assert "give --quantize int8" in model.refusal("--neutron-compiler=none", target="neutron")
 
 
 def test_a_program_for_the_host_does_not_pass_for_a_compiled_one(model):

@@ -34,14 +34,20 @@ def error_of(found, expected):
 )
 def test_a_network_is_one_partition(tmp_path, make):
     module, shape = make()
-    model = export(tmp_path, module, [torch.randn(shape)])
+    x = torch.randn(shape)
+    model = export(tmp_path, networks.with_statistics(module, shape), [x])
     program, (partition,) = to_tflite(model, "--quantize", "int8")
     assert program.report["fallbacks"] == []
     assert partition.operators().count("TRANSPOSE") == (len(shape) == 4 and shape[1] > 1)
     assert partition.dead_tensors() == set()
-    (expected,) = model.eager()
-    for (found,) in (partition.run_in_float(model.inputs), program.run()):
-        assert error_of(found, expected) < 0.05
+
+    # Random weights amplify rounding, so the yardstick is the same quantized graph on the float kernels.
+    reference, _ = to_tflite(model, "--quantize", "int8", "--no-verify", "--min-acc-module-size", "100000")
+    (expected,), (of_another_input,) = model.eager(), model.eager([3 * x.flip(-1)])
+    allowed = 2 * error_of(reference.run()[0], expected) + 0.02  # And a step or two of the output.
+    assert allowed < error_of(of_another_input, expected)
+    for (found,) in (partition.run_in_float([x]), program.run()):
+        assert error_of(found, expected) < allowed
 
 
 def xnnpack_quantizer():
@@ -123,7 +129,9 @@ def test_compare_sees_inside_a_partition_and_finds_a_wrong_weight(tmp_path):
     rows = {row["node"]: row["snr_db"] for row in json.loads(gaps.read_text())["rows"]}
     assert min(rows[name] for name in ("relu", "conv2d_1", "tanh", "conv2d_2")) > 25
 
-    second = [op for op, name in zip(partition.graph.operators, partition.operators(), strict=True) if "CONV" in name][1]
+    second = [op for op, name in zip(partition.graph.operators, partition.operators(), strict=True) if "CONV" in name][
+        1
+    ]
     weight = bytes(partition.model.buffers[partition.graph.tensors[second.inputs[1]].buffer].data)
     program.path.write_bytes(program.path.read_bytes().replace(weight, weight[::-1]))
     taper("compare", model.path, program.path, "--json", gaps, status=3)

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from neutron.litert import dequantize, quantize, steps_between, to_tflite
 from torch import nn
 
-from helpers import export
+from helpers import assert_matches, export, taper
 
 IMAGE = (2, 6, 8, 7)
 
@@ -171,6 +171,24 @@ def test_what_is_beyond_the_limits_stays_on_the_cpu_with_the_reason(tmp_path):
     reasons = "\n".join(fallback["reason"] for fallback in program.report["fallbacks"])
     assert [reason for reason in table if reason not in reasons] == []
     assert program.report["verified"]
+
+
+def test_what_spans_more_than_integers_hold_stays_in_float(tmp_path):
+    hidden = torch.tensor([False, True, False, True])
+    table = {
+        "softplus": (F.softplus, torch.linspace(-5, 19, 50)),
+        "filled": (lambda x: x.masked_fill(hidden, -torch.inf).softmax(1), (5, 4)),
+        "added": (lambda x: (x + hidden * -1e9).softmax(1), (5, 4)),
+    }
+    model = exported(tmp_path, table)
+    assert_matches(to_tflite(model, "--quantize", "int8")[0].run(), model.eager())
+
+
+def test_a_probability_of_one_is_no_fault_before_a_product(tmp_path):
+    model = export(tmp_path, lambda x, y: x.softmax(0) @ y, [torch.randn(1, 3, 4), torch.randn(1, 4, 2)])
+    program, _ = to_tflite(model, "--quantize", "int8")
+    assert program.report["fallbacks"] == []
+    taper("compare", model.path, program.path)
 
 
 class Classifier(nn.Module):

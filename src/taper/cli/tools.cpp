@@ -31,7 +31,8 @@ std::vector<const Toolset*> toolsets_of(const std::string& family) {
 }
 
 std::string state_of(const Toolset& toolset) {
-  if (!vendor::is_available(toolset)) return toolset.by_hand.empty() ? "missing" : fmt::format("missing; {}", toolset.by_hand);
+  if (!vendor::is_available(toolset))
+    return toolset.by_hand.empty() ? "missing" : fmt::format("missing; {}", toolset.by_hand);
   return toolset.programs.empty() ? vendor::folder_of(toolset) : vendor::find_program(toolset, toolset.programs[0]);
 }
 

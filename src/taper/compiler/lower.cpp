@@ -46,7 +46,8 @@ class Lowerer {
       delegate_to(*backend, is_own ? &skipped : nullptr, is_own ? static_cast<size_t>(options.min_acc_module_size) : 1);
     }
     // A node that was kept whole for the back end may stay behind after all, with its cluster or its small partition.
-    if (lacks_kernels(target_, graph_)) decompose([&](const Node& node) { return missing_kernel(target_, node); }, true);
+    if (lacks_kernels(target_, graph_))
+      decompose([&](const Node& node) { return missing_kernel(target_, node); }, true);
     ir::verify(graph_);
     runner_.after_stage("partition", graph_);
     require_kernels(target_, graph_);

@@ -136,7 +136,8 @@ double rounding_tolerance(DType dtype) {
 
 Judge::Judge(const SourceIndex& index, const MethodDebug& debug) : index_(index), debug_(debug) {
   for (const auto& [output, grid] : debug.quantized) {
-    if (const Value value = index.find(output); value && grid.scale > 0) grids_[value] = grid;
+    // The first rounding is the one that is compared.
+    if (const Value value = index.find(output); value && grid.scale > 0) grids_.try_emplace(value, grid);
   }
 }
 

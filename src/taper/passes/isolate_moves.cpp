@@ -74,7 +74,8 @@ class Trailing {
  private:
   bool comes_from_main(Value value) const {
     const Node* node = only_from(value);
-    return node != nullptr && (isolation_.is_main(*node) || (is_clamp(node) && comes_from_main(node->inputs().front())));
+    return node != nullptr &&
+           (isolation_.is_main(*node) || (is_clamp(node) && comes_from_main(node->inputs().front())));
   }
 
   /// Swaps a clamp with the move before it, if that follows a main operator. Gives the new move, or null.

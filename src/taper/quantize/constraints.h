@@ -51,9 +51,9 @@ struct Constraints {
   bool symmetric_activations = false;
   /// Otherwise a linear layer's weight has one scale in int8 and int16x8.
   bool per_channel_linear = true;
-  /// Otherwise the parts of a source operator are not quantized if one of them must stay in float. Values inside a
-  /// formula, such as the exponential in softplus, can span more than integers hold.
-  bool splits_operators = true;
+  /// What may span more than integers hold stays in float, for the CPU beside the target: a mask and the softmax after
+  /// it, and all parts of a source operator if one part must, such as the exponential in softplus.
+  bool spares_wide_ranges = false;
 };
 
 }  // namespace taper::quantize

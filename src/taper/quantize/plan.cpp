@@ -7,6 +7,7 @@
 #include "taper/ops/core/matrix.h"
 #include "taper/ops/core/movement.h"
 #include "taper/ops/core/reduction.h"
+#include "taper/support/host_tensor.h"
 
 namespace taper::quantize {
 namespace {
@@ -22,16 +23,33 @@ const Rule* rule_for(const Node& node, const Constraints& constraints) {
   return found != constraints.rules.rend() ? &*found : nullptr;
 }
 
-using Sources = std::unordered_set<const ir::SourceNode*>;
+/// Whether it adds or fills in numbers that are meant to vanish in a softmax.
+bool applies_mask(const Node* node) {
+  constexpr float mask = -1e4;
+  if (node == nullptr || (!node->is(ops::add) && !node->is(ops::where))) return false;
+  return std::ranges::any_of(activations_of(*node), [](Value operand) {
+    const HostTensor* constant = operand.constant();
+    return constant != nullptr && std::any_of(constant->data<float>(), constant->data<float>() + constant->numel(),
+                                              [](float element) { return element <= mask; });
+  });
+}
 
-/// The source nodes with a part that computes floats and has no rule.
-Sources partly_float(const ir::Graph& graph, const Constraints& constraints) {
-  Sources sources;
+/// See `Constraints::spares_wide_ranges`.
+NodeSet with_wide_ranges(const ir::Graph& graph, const Constraints& constraints) {
+  std::unordered_set<const ir::SourceNode*> partly_float;
   for (const Node& node : graph) {
     if (!node.results().empty() && is_float(node.result().dtype()) && rule_for(node, constraints) == nullptr)
-      sources.insert(node.covers().begin(), node.covers().end());
+      partly_float.insert(node.covers().begin(), node.covers().end());
   }
-  return sources;
+  const auto is_partly_float = [&](const ir::SourceNode* source) { return partly_float.contains(source); };
+  NodeSet nodes;
+  for (const Node& node : graph) {
+    if (applies_mask(&node) || (node.is(ops::softmax) && applies_mask(node.inputs().front().producer())) ||
+        (!Layer::of(node) && !node.covers().empty() && std::ranges::all_of(node.covers(), is_partly_float))) {
+      nodes.insert(&node);
+    }
+  }
+  return nodes;
 }
 
 /// Its result may hold numbers that its first operand's range does not.
@@ -51,8 +69,10 @@ ir::Values activations_of(const Node& node) {
 }
 
 Plan::Plan(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float) {
-  choose_nodes(graph, constraints, kept_in_float);
-  fuse_clamps(graph, kept_in_float);
+  NodeSet in_float = constraints.spares_wide_ranges ? with_wide_ranges(graph, constraints) : NodeSet();
+  in_float.insert(kept_in_float.begin(), kept_in_float.end());
+  choose_nodes(graph, constraints, in_float);
+  fuse_clamps(graph, in_float);
   if (constraints.float_results) leave_float_results(graph);
   for (const Node& node : graph) {
     if (runs_in_integers(node)) group_values(node);
@@ -71,13 +91,10 @@ bool Plan::is_read_in_integers(Value value) const {
 
 void Plan::choose_nodes(const ir::Graph& graph, const Constraints& constraints, const NodeSet& kept_in_float) {
   const auto comes_in_integers = [&](Value value) { return rules_.contains(value.producer()); };
-  const Sources in_float = constraints.splits_operators ? Sources() : partly_float(graph, constraints);
-  const auto is_in_float = [&](const ir::SourceNode* source) { return in_float.contains(source); };
   Nodes optional;
   for (const Node& node : graph) {
     const Rule* rule = kept_in_float.contains(&node) ? nullptr : rule_for(node, constraints);
     if (rule == nullptr) continue;
-    if (!Layer::of(node) && !node.covers().empty() && std::ranges::all_of(node.covers(), is_in_float)) continue;
     if (!constraints.integers_only && !Layer::of(node)) {
       const ir::Values operands = activations_of(node);
       if (!std::all_of(operands.begin(), operands.end(), comes_in_integers)) continue;

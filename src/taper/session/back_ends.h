@@ -24,9 +24,10 @@ class BackEnds {
   cpu::Engine engine_;
   backends::XnnpackLoader xnnpack_{engine_};
   backends::NeutronHostLoader neutron_;
+  backends::AbsentNeutronLoader compiled_neutron_;
   backends::TensorRtLoader tensorrt_;
   backends::TensorRtEngineLoader tensorrt_engines_;
-  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_, &xnnpack_, &neutron_, &tensorrt_, &tensorrt_engines_};
+  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_, &xnnpack_, &neutron_, &compiled_neutron_, &tensorrt_, &tensorrt_engines_};
 };
 
 }  // namespace taper::session

@@ -115,13 +115,17 @@ TEST_F(BoardWithStandInDriver, ReportsTheDriversErrors) {
 }
 
 TEST_F(BoardWithStandInDriver, RefusesADamagedPayload) {
-  const std::tuple<size_t, uint8_t, std::string_view> cases[] = {
-      {version, 2, "has version 2"},         {microcode, 0, "does not hold Neutron microcode"},
-      {microcode + 6 * 4 + 1, 1, "for its microcode"}, {microcode + 7 * 4, 33, "for its weights"},
-      {microcode + 13 * 4, 3, "has 3 inputs"}, {2, 3, "is called with 4 arguments"},
-      {first_place, 2, "no input 2"},        {first_place + 2, 2, "no output 2"},
-      {first_flag, 1, "leaves transposing"}};
-  for (const auto& [place, byte, message] : cases) EXPECT_NE(run_with(place, byte).find(message), std::string::npos) << message;
+  const std::tuple<size_t, uint8_t, std::string_view> cases[] = {{version, 2, "has version 2"},
+                                                                 {microcode, 0, "does not hold Neutron microcode"},
+                                                                 {microcode + 6 * 4 + 1, 1, "for its microcode"},
+                                                                 {microcode + 7 * 4, 33, "for its weights"},
+                                                                 {microcode + 13 * 4, 3, "has 3 inputs"},
+                                                                 {2, 3, "is called with 4 arguments"},
+                                                                 {first_place, 2, "no input 2"},
+                                                                 {first_place + 2, 2, "no output 2"},
+                                                                 {first_flag, 1, "leaves transposing"}};
+  for (const auto& [place, byte, message] : cases)
+    EXPECT_NE(run_with(place, byte).find(message), std::string::npos) << message;
   for (std::vector<uint8_t> blob = payload(1); blob.size() > 1;) {
     blob.resize(std::min<size_t>(blob.size(), microcode + 96) - 1);
     EXPECT_NE(run(blob), "") << blob.size();

@@ -1,8 +1,19 @@
-"""Networks with the shapes of MLPerf Tiny's four, and torchvision's two. Each function gives one and its input's shape."""
+"""Networks of MLPerf Tiny's four shapes, and two of torchvision's. Each function gives one and its input's shape."""
 
 from itertools import pairwise
 
+import torch
 from torch import nn
+
+
+def with_statistics(module, shape):
+    """Gives each batch norm those of a random batch. Otherwise the input fades away, and any result looks right."""
+    for layer in module.modules():
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+            layer.momentum = None
+    with torch.no_grad():
+        module.train()(torch.randn(2 if len(shape) == 4 else 64, *shape[1:]))
+    return module.eval()
 
 
 def conv(inputs, outputs, kernel, stride=1, padding=0, groups=1, activation=nn.ReLU):
@@ -46,9 +57,7 @@ def mobilenet_v1_quarter():
 
 def dense_autoencoder():
     widths = [640, *[128] * 4, 8, *[128] * 4]
-    layers = (
-        nn.Sequential(nn.Linear(a, b), nn.BatchNorm1d(b), nn.ReLU()) for a, b in pairwise(widths)
-    )
+    layers = (nn.Sequential(nn.Linear(a, b), nn.BatchNorm1d(b), nn.ReLU()) for a, b in pairwise(widths))
     return nn.Sequential(*layers, nn.Linear(128, 640)), (1, 640)
 
 

@@ -18,9 +18,10 @@ void require_usable_scales(bool are_usable) {
 }
 
 void require_fixed_range(const To& to, quantize::Interval range) {
-  const quantize::Grid grid = quantize::fixed_grid(range, {DType::i8, INT8_MIN, INT8_MAX, false});
-  require(to.result_quantization() == Quantization{{static_cast<float>(grid.scale)}, static_cast<int32_t>(grid.zero_point)},
-          "Neutron gives its result only with the scale 1/{} and the zero point {}", 1 / grid.scale, grid.zero_point);
+  const quantize::Grid grid = neutron::fixed_grid(range);
+  require(
+      to.result_quantization() == Quantization{{static_cast<float>(grid.scale)}, static_cast<int32_t>(grid.zero_point)},
+      "Neutron gives its result only with the scale 1/{} and the zero point {}", 1 / grid.scale, grid.zero_point);
 }
 
 Placed map(To& to, Op op, Value input, const Attributes& attributes = {}) {

@@ -29,8 +29,9 @@ std::optional<Ending> ending_of(const Node& node) {
 
 bool reads_integers(const Node* node) {
   if (node == nullptr || ops::is_quantize(node->op())) return false;
-  return std::ranges::any_of(
-      node->inputs(), [](Value input) { return input.producer() != nullptr && ops::is_dequantize(input.producer()->op()); });
+  return std::ranges::any_of(node->inputs(), [](Value input) {
+    return input.producer() != nullptr && ops::is_dequantize(input.producer()->op());
+  });
 }
 
 bool is_in_ending(const Node& node) {

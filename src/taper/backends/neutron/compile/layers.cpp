@@ -101,12 +101,11 @@ Id in_groups(To& to, const Planar& layer, Sliding sliding, int64_t groups) {
   const int64_t inputs = to.shape(filter)[3], outputs = layer.result[3] / groups;
   std::vector<Id> parts;
   for (int64_t group = 0; group < groups; ++group) {
-    parts.push_back(to.add(Op::CONV_2D,
-                           {to.narrowed(sliding.image, 3, group * inputs, inputs),
-                            to.narrowed(filter, 0, group * outputs, outputs),
-                            to.narrowed(layer.bias, 0, group * outputs, outputs)},
-                           {layer.result[0], layer.result[1], layer.result[2], outputs}, to.result_quantization(),
-                           sliding.attributes));
+    parts.push_back(to.add(
+        Op::CONV_2D,
+        {to.narrowed(sliding.image, 3, group * inputs, inputs), to.narrowed(filter, 0, group * outputs, outputs),
+         to.narrowed(layer.bias, 0, group * outputs, outputs)},
+        {layer.result[0], layer.result[1], layer.result[2], outputs}, to.result_quantization(), sliding.attributes));
   }
   return to.joined(parts, 3);
 }
@@ -127,10 +126,10 @@ Id transposed_convolution(To& to, const Planar& layer) {
     whole[i + 1] = std::max((size - 1) * stride[i] + taps[i], padding[i] + wanted);
   }
   if (is_same) whole = layer.result;
-  const Id result =
-      to.add(Op::TRANSPOSE_CONV, {to.integers(whole), to.transposed(layer.weight, {1, 2, 3, 0}), layer.image, layer.bias},
-             whole, to.result_quantization(),
-             {.padding = is_same ? tflite::Padding::same : tflite::Padding::valid, .stride = {stride[0], stride[1]}});
+  const Id result = to.add(
+      Op::TRANSPOSE_CONV, {to.integers(whole), to.transposed(layer.weight, {1, 2, 3, 0}), layer.image, layer.bias},
+      whole, to.result_quantization(),
+      {.padding = is_same ? tflite::Padding::same : tflite::Padding::valid, .stride = {stride[0], stride[1]}});
   return to.sliced(result, starts, layer.result);
 }
 
@@ -154,10 +153,11 @@ Placed convolution(To& to, const ops::Convolution& args) {
           max_filter_size, macs, filter_size);
 
   const bool is_depthwise = groups > 1 && depth == 1;
-  Planar layer{.image = to.arranged(to.viewed(x, with_height(to.shape_of(x), 4)), channels_last()).id,
-               .weight = to.reshaped(weight_of(to, weight, transposed ? 1 : 0, is_depthwise ? 3 : 0), filter),
-               .window = {{filter[2], filter[3]}, with_height(stride, 2), with_height(padding, 2, 0), with_height(dilation, 2)},
-               .result = permuted(with_height(to.result_shape(), 4), channels_last())};
+  Planar layer{
+      .image = to.arranged(to.viewed(x, with_height(to.shape_of(x), 4)), channels_last()).id,
+      .weight = to.reshaped(weight_of(to, weight, transposed ? 1 : 0, is_depthwise ? 3 : 0), filter),
+      .window = {{filter[2], filter[3]}, with_height(stride, 2), with_height(padding, 2, 0), with_height(dilation, 2)},
+      .result = permuted(with_height(to.result_shape(), 4), channels_last())};
   layer.bias = bias_of(to, bias, layer.image, layer.weight, layer.result[3]);
   if (transposed) return to.viewed({transposed_convolution(to, layer), channels_last()}, to.result_shape());
 

@@ -34,7 +34,8 @@ Placed pad(To& to, const ops::Pad& args) {
   const auto& [input, before, after, value] = args;
   const Placed x = to.rescaled_operand(input);
   Sizes widths;
-  for (const int64_t axis : x.order) std::ranges::copy(sizes_of({before[axis], after[axis]}), std::back_inserter(widths));
+  for (const int64_t axis : x.order)
+    std::ranges::copy(sizes_of({before[axis], after[axis]}), std::back_inserter(widths));
   return {to.padded(x.id, widths, quantized(value, to.result_quantization())), x.order};
 }
 

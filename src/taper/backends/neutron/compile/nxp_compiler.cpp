@@ -123,8 +123,8 @@ std::string find_compiler(const std::string& named) {
 
 std::vector<std::byte> compile_payload(const std::string& compiler, const Model& model, Bytes file) {
   require(std::max(model.inputs.size(), model.outputs.size()) <= max_arguments,
-          "a Neutron payload has up to {} inputs and as many outputs, not {} and {}", max_arguments, model.inputs.size(),
-          model.outputs.size());
+          "a Neutron payload has up to {} inputs and as many outputs, not {} and {}", max_arguments,
+          model.inputs.size(), model.outputs.size());
   const TemporaryFolder folder;
   const std::string input = folder.file("partition.tflite"), output = folder.file("compiled.tflite");
   write_file(input, text_of(file));

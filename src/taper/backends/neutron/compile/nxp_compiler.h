@@ -9,8 +9,8 @@ namespace taper::backends::neutron {
 /// What NXP's compiler and ExecuTorch's compile specs call the chip.
 constexpr std::string_view chip = "imxrt700";
 
-/// The absolute path of the program that the user has named, or else of the one on the PATH. If there is none, the Error
-/// says how to get it.
+/// The absolute path of the program that the user has named, or else of the one on the PATH. If there is none, the
+/// Error says how to get it.
 std::string find_compiler(const std::string& named);
 
 /// Runs NXP's compiler on `file`, which holds `model`. Checks the result, and packs it as a payload.

@@ -4,7 +4,10 @@
 #include <cmath>
 
 #include "taper/backends/neutron/compile/cluster.h"
+#include "taper/backends/neutron/compile/quantization.h"
+#include "taper/ops/core/convolution.h"
 #include "taper/ops/core/indexing.h"
+#include "taper/ops/core/matrix.h"
 #include "taper/ops/core/movement.h"
 #include "taper/ops/core/pooling.h"
 #include "taper/ops/core/resize.h"
@@ -35,7 +38,8 @@ Values divide_by_multiplying(const Node& root) {
 /// Each element of its result is an element of an operand, and rounding first picks the same one.
 bool only_picks(const Node& node) {
   const std::initializer_list<const ir::Operator*> picking = {
-      &ops::view, &ops::permute, &ops::slice, &ops::index_select, &ops::cat, &ops::max_pool2d, &ops::upsample_nearest2d};
+      &ops::view,       &ops::permute,           &ops::slice, &ops::index_select, &ops::cat,
+      &ops::max_pool2d, &ops::upsample_nearest2d};
   return std::ranges::count(picking, &node.op()) > 0;
 }
 
@@ -43,10 +47,20 @@ bool is_operator(const Node& node) { return !ops::is_quantize(node.op()) && !ops
 
 constexpr passes::Isolation isolation{only_picks, is_operator};
 
-bool follows_quantized_operator(Value value) {
+bool follows_quantized_layer(Value value) {
   const Node* node = value.producer();
-  if (node == nullptr || !value.has_one_use() || !is_operator(*node)) return false;
-  return reads_integers(node) || (only_picks(*node) && follows_quantized_operator(node->inputs().front()));
+  if (node == nullptr || !value.has_one_use()) return false;
+  if (node->is(ops::convolution) || node->is(ops::linear)) return reads_integers(node);
+  return only_picks(*node) && follows_quantized_layer(node->inputs().front());
+}
+
+/// Whether it is a sigmoid or a tanh with the one quantization of its result that Neutron has.
+bool saturates_for_neutron(const Node& node) {
+  const std::optional<Ending> ending = node.is(ops::sigmoid) || node.is(ops::tanh) ? ending_of(node) : std::nullopt;
+  if (!ending) return false;
+  const ops::PerTensor result = *ending->quantize->as(ops::quantize_per_tensor);
+  return result.dtype == DType::i8 && quantize::Grid{result.scale, result.zero_point} ==
+                                          neutron::fixed_grid(node.is(ops::tanh) ? tanh_range : probabilities);
 }
 
 /// NXP's quantizer leaves no range for the tensor between a layer and its sigmoid or tanh. That of the result would
@@ -55,12 +69,11 @@ bool range_saturating_inputs(ir::Graph& graph, passes::PassContext& /*context*/)
   constexpr int64_t steps = INT8_MAX;
   bool changed = false;
   for (const Node& node : graph) {
-    if ((!node.is(ops::sigmoid) && !node.is(ops::tanh)) || !ending_of(node)) continue;
-    const Value input = node.inputs().front();
-    if (!follows_quantized_operator(input)) continue;
+    if (!saturates_for_neutron(node) || !follows_quantized_layer(node.inputs().front())) continue;
     // sigmoid(x) = 255/256 there, and tanh(x) = 2 sigmoid(2x) - 1.
     const double reach = std::log(255.0) / (node.is(ops::tanh) ? 2 : 1);
-    passes::insert_rounding(graph, {input, static_cast<float>(reach / steps), 0, INT8_MIN, INT8_MAX, DType::i8});
+    passes::insert_rounding(
+        graph, {node.inputs().front(), static_cast<float>(reach / steps), 0, INT8_MIN, INT8_MAX, DType::i8});
     changed = true;
   }
   return changed;

@@ -11,6 +11,10 @@
 
 namespace taper::backends::neutron {
 
+quantize::Grid fixed_grid(quantize::Interval range) {
+  return quantize::fixed_grid(range, {DType::i8, INT8_MIN, INT8_MAX, false});
+}
+
 quantize::Constraints quantization_constraints() {
   using Operators = std::initializer_list<const ir::Operator*>;
   using Range = quantize::Rule::Range;
@@ -24,14 +28,17 @@ quantize::Constraints quantization_constraints() {
                  &ops::exp, &ops::log, &ops::rsqrt, &ops::leaky_relu, &ops::hardswish}) {
     rules.push_back({op});
   }
-  for (const ir::Operator* op :
-       Operators{&ops::view, &ops::permute, &ops::slice, &ops::index_select, &ops::cat, &ops::pad, &ops::relu,
-                 &ops::clamp, &ops::maximum, &ops::minimum, &ops::mean, &ops::sum, &ops::amax, &ops::amin,
-                 &ops::max_pool2d, &ops::avg_pool2d, &ops::adaptive_avg_pool2d, &ops::upsample_nearest2d,
-                 &ops::upsample_bilinear2d}) {
+  for (const ir::Operator* op : Operators{
+           &ops::view, &ops::permute, &ops::slice, &ops::index_select, &ops::cat, &ops::pad, &ops::relu, &ops::clamp,
+           &ops::maximum, &ops::minimum, &ops::mean, &ops::sum, &ops::amax, &ops::amin, &ops::max_pool2d,
+           &ops::avg_pool2d, &ops::adaptive_avg_pool2d, &ops::upsample_nearest2d, &ops::upsample_bilinear2d}) {
     rules.push_back({op, Range::shared});
   }
-  return {.schemes = {quantize::Scheme::int8}, .rules = rules, .integers_only = true, .per_channel_linear = false, .splits_operators = false};
+  return {.schemes = {quantize::Scheme::int8},
+          .rules = rules,
+          .integers_only = true,
+          .per_channel_linear = false,
+          .spares_wide_ranges = true};
 }
 
 }  // namespace taper::backends::neutron

@@ -40,7 +40,8 @@ bool is_constant_operand(Value value) {
 /// In TFLite a scale belongs to the tensor, so all who write and read one must agree on it.
 void require_one_reading(const ops::PerTensor& args) {
   const auto require_same = [&](const std::optional<ops::PerTensor>& other) {
-    require(!other || quantization_of(*other) == quantization_of(args), "Neutron cannot read one tensor with two scales");
+    require(!other || quantization_of(*other) == quantization_of(args),
+            "Neutron cannot read one tensor with two scales");
   };
   require_same(produced_by(args.input, ops::quantize_per_tensor));
   for (const ir::Use& use : args.input.uses()) require_same(use.node->as(ops::dequantize_per_tensor));
@@ -64,7 +65,9 @@ void Translation::translate(const Node& node) {
   if (ops::is_dequantize(node.op())) {
     // Its user reads the integers, or refuses them.
     const auto is_output = [&](const ir::Use& use) { return use.node == &node.result().graph().exit(); };
-    return require(std::ranges::none_of(node.result().uses(), is_output), "Neutron gives int8, and the CPU converts it");
+    const std::span<const ir::Use> uses = node.result().uses();
+    return require(!uses.empty() && std::ranges::none_of(uses, is_output),
+                   "Neutron gives int8, and the CPU converts it");
   }
   if (const auto args = node.as(ops::quantize_per_tensor)) {
     require(produced_by(args->input, ops::dequantize_per_tensor), "Neutron takes int8, and the CPU converts to it");
@@ -104,7 +107,8 @@ void Translation::limit(double low, double high) {
 }
 
 Activation Translation::take_activation() {
-  for (const Activation activation : {Activation::none, Activation::relu, Activation::relu6, Activation::relu_n1_to_1}) {
+  for (const Activation activation :
+       {Activation::none, Activation::relu, Activation::relu6, Activation::relu_n1_to_1}) {
     if (tflite::bounds_of(activation, result_quantization_) != limits_) continue;
     limits_ = no_limits;
     return activation;

@@ -22,7 +22,8 @@ Sliding prepare_window(Builder& to, Id image, const Window& window, int64_t inte
   bool is_same = may_pad;
   for (size_t i = 0; i < 2; ++i) {
     const int64_t largest = std::max({taps[i], stride[i], dilation[i]});
-    require(largest <= max_size, "Neutron takes a kernel, a stride and a dilation of up to {}, not {}", max_size, largest);
+    require(largest <= max_size, "Neutron takes a kernel, a stride and a dilation of up to {}, not {}", max_size,
+            largest);
     const int64_t size = shape[i + 1], extent = (taps[i] - 1) * dilation[i] + 1;
     is_same = is_same && counts[i] == (size + stride[i] - 1) / stride[i] &&
               padding[i] == tflite::same_padding(size, extent, stride[i]);

@@ -1,1 +1,1 @@
-taper_library(neutron_host USES runtime PRIVATE taper_neutron_format)
+taper_library(neutron_host USES runtime PRIVATE taper_neutron_format taper_neutron_payload)

@@ -192,7 +192,8 @@ Step batch_matmul(const Call& call) {
       const int8_t* matrix = b.data + row / rows * depth * columns;
       for (int64_t column = 0; column < columns; ++column) {
         double sum = 0;
-        for (int64_t i = 0; i < depth; ++i) sum += a.real(a.data[row * depth + i]) * b.real(matrix[i * columns + column]);
+        for (int64_t i = 0; i < depth; ++i)
+          sum += a.real(a.data[row * depth + i]) * b.real(matrix[i * columns + column]);
         target.data[row * columns + column] = target.rounded(sum);
       }
     }

@@ -5,6 +5,7 @@
 
 #include "taper/backends/neutron/format/host_blob.h"
 #include "taper/backends/neutron/host/call.h"
+#include "taper/backends/neutron/payload/payload.h"
 #include "taper/support/error_context.h"
 #include "taper/support/text.h"
 
@@ -50,7 +51,8 @@ class HostDelegate final : public runtime::Delegate {
       auto arg = args.begin();
       for (const tflite::Id input : model_.inputs)
         std::copy_n((*arg++)->tensor().data<int8_t>(), memory_[input].size(), memory_[input].begin());
-      for (size_t i = 0; i < steps_.size(); ++i) tracer != nullptr ? run_traced(steps_[i], i, *tracer) : steps_[i].run();
+      for (size_t i = 0; i < steps_.size(); ++i)
+        tracer != nullptr ? run_traced(steps_[i], i, *tracer) : steps_[i].run();
       for (const tflite::Id output : model_.outputs) {
         Tensor& tensor = (*arg++)->tensor();
         check(tensor.resize(Shape(model_.tensors[output].shape)));
@@ -128,5 +130,14 @@ std::string_view NeutronHostLoader::stand_in() const {
 }
 
 void NeutronHostLoader::unload(runtime::Delegate* delegate) { delete static_cast<neutron::HostDelegate*>(delegate); }
+
+std::string_view AbsentNeutronLoader::id() const { return neutron::backend_id; }
+
+Result<runtime::Delegate*> AbsentNeutronLoader::load(const runtime::DelegateSource& source, Allocator& /*allocator*/) {
+  TAPER_TRY(neutron::read_payload(source.blob).status());
+  return fail(Code::unsupported,
+              "it is compiled for a board with NXP's Neutron NPU; --neutron-compiler none gives a program for this "
+              "machine");
+}
 
 }  // namespace taper::backends

@@ -17,4 +17,12 @@ class NeutronHostLoader final : public runtime::DelegateLoader {
   bool has_loaded_ = false;
 };
 
+/// Takes the place of the board's run half on a host, only to say why a compiled file does not run there.
+class AbsentNeutronLoader final : public runtime::DelegateLoader {
+ public:
+  std::string_view id() const override;
+  Result<runtime::Delegate*> load(const runtime::DelegateSource& source, Allocator& allocator) override;
+  void unload(runtime::Delegate* /*delegate*/) override {}
+};
+
 }  // namespace taper::backends

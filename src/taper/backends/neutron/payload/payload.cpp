@@ -33,7 +33,8 @@ Result<Bytes> take(Bytes& rest, size_t size, std::string_view part) {
 }  // namespace
 
 Result<Payload> read_payload(Bytes blob) {
-  TAPER_CHECK(blob.size() >= payload_alignment, invalid_program, "the Neutron payload has only ", blob.size(), " bytes");
+  TAPER_CHECK(blob.size() >= payload_alignment, invalid_program, "the Neutron payload has only ", blob.size(),
+              " bytes");
   const auto* header = reinterpret_cast<const uint8_t*>(blob.data());
   const size_t inputs = header[0], outputs = header[1];
   Bytes rest = blob;
