@@ -1,5 +1,6 @@
 """The TensorRT target with no GPU: ONNX Runtime's CPU judges the numbers, and NVIDIA's builder judges the models."""
 
+import copy
 import importlib.util
 import json
 import os
@@ -22,6 +23,7 @@ from benchmarks.models import MODELS
 from helpers import assert_matches, export, input_flags, load_tensors, run, taper
 
 ON_CPU = "--tensorrt-on-cpu"
+DUMP = "--dump-intermediate-outputs"
 # In CI's time, and with no weights to download.
 SMALL_MODELS = ("mobilenet_v3_small", "deit_tiny")
 
@@ -62,7 +64,13 @@ def relative_error(actual, expected):
 
 
 def network():
-    layers = [nn.Conv2d(3, 16, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(16, 16, 3, groups=4), nn.Hardswish()]
+    layers = [
+        nn.Conv2d(3, 16, 3, padding=1),
+        nn.ReLU(),
+        nn.MaxPool2d(2),
+        nn.Conv2d(16, 16, 3, groups=4),
+        nn.Hardswish(),
+    ]
     return nn.Sequential(*layers, nn.Flatten(2), nn.Linear(16, 32), nn.ReLU(), nn.Linear(32, 8))
 
 
@@ -77,31 +85,74 @@ DELEGATED = [
     lambda x: (-x, x.abs(), x.sign(), x.floor(), x.ceil(), x.round(), x.trunc(), x.erf(), x.exp(), x.expm1()),
     lambda x: (x.sin(), x.cos(), x.tan(), x.atan(), x.sinh(), x.cosh(), x.tanh(), x.asinh(), (x * 1e-6).expm1()),
     lambda p: (p.log(), p.log2(), p.log10(), p.log1p(), (p * 1e-6).log1p(), p.sqrt(), p.rsqrt(), p.reciprocal()),
-    lambda p, y: (p.asin(), p.acos(), p.atanh(), (p + 1).acosh(), p**y, y % p, y.fmod(p), y.div(p, rounding_mode="trunc")),
+    lambda p, y: (
+        p.asin(),
+        p.acos(),
+        p.atanh(),
+        (p + 1).acosh(),
+        p**y,
+        y % p,
+        y.fmod(p),
+        y.div(p, rounding_mode="trunc"),
+    ),
     lambda x: (x.relu(), x.sigmoid(), F.silu(x), F.hardsigmoid(x), F.hardswish(x), F.elu(x, 0.3), F.leaky_relu(x, 0.2)),
     lambda x, v: (F.gelu(x), F.gelu(x, approximate="tanh"), F.prelu(x, v[:4]), x.softmax(1), x.log_softmax(0)),
     lambda odd: (odd.clamp(min=0.2), odd.clamp(max=1.0), odd.clamp(-1, 1), odd != odd),
     lambda x, y, s: (x + y, x - s, x * y, x / y, x.minimum(y), x.maximum(y), x < y, x <= y, x > s, x >= y, x == y),
     lambda i, j: (i + j, i * j, i // j, i % j, i.fmod(j), i.div(j, rounding_mode="trunc"), i.abs(), i.int(), i.float()),
-    lambda mask, y, i: (mask & (y > 0), mask | (y > 0), mask ^ (i > 0), ~mask, mask.where(y > 0, ~mask), y.where(mask, 2)),
+    lambda mask, y, i: (
+        mask & (y > 0),
+        mask | (y > 0),
+        mask ^ (i > 0),
+        ~mask,
+        mask.where(y > 0, ~mask),
+        y.where(mask, 2),
+    ),
     lambda x, mask: (x.sum((0, 2)), x.mean(1), x.amax(2), x.amin(), x.prod(1), x.cumsum(1), mask.any(1), mask.sum()),
+    lambda odd: (odd.amax(), odd.amin(), odd.argmax(), odd.argmin(), odd.topk(3), odd[:7].amax(), odd[:7].argmin()),
     lambda x, ties: (x.argmax(1), ties.argmin(1), x.topk(2), x.topk(3, 1, largest=False)),
-    lambda x, y: (x.permute(2, 0, 1), x[:, 1:, ::2], y.expand(2, 4, 6), torch.cat([x[0], y]), F.pad(x, (1, 2), value=3)),
+    lambda x, y: (
+        x.permute(2, 0, 1),
+        x[:, 1:, ::2],
+        y.expand(2, 4, 6),
+        torch.cat([x[0], y]),
+        F.pad(x, (1, 2), value=3),
+    ),
     lambda x, y: (x.slice_scatter(y[None], 0, 1, 2), x.slice_scatter(x[..., :3], 2, 1, 6, 2)),
     lambda y, rows, places: (F.embedding(rows, y), y.index_select(1, rows), y.gather(0, places), y[:, rows - 2]),
     lambda image, rows: (image[:, rows, rows - 3], image[:, rows, :, rows[:, None]]),
-    lambda x, v: (x.index_copy(1, torch.tensor([2]), x[:, :1] + 1), x.index_put((torch.tensor([2, 0]), torch.tensor([-1, 1])), v)),
+    lambda x, v: (
+        x.index_copy(1, torch.tensor([2]), x[:, :1] + 1),
+        x.index_put((torch.tensor([2, 0]), torch.tensor([-1, 1])), v),
+    ),
     lambda y, v: y.scatter(1, y.argmax(1, keepdim=True), v[:4, None]),
     lambda x, y, v: (F.linear(x, y, v[:4]), F.linear(y, y), F.linear(v, y), x @ y.T, x @ x.mT),
     lambda x, v: (F.layer_norm(x, (6,), v, v), F.layer_norm(x, (4, 6)), F.rms_norm(x, (6,), v), F.group_norm(x, 2)),
-    lambda image, mask: F.scaled_dot_product_attention(image[:, :, :4], image[:, :2, :6], image[:, 2:, :6], mask & mask[:, :1], enable_gqa=True),
+    lambda image, mask: F.scaled_dot_product_attention(
+        image[:, :, :4], image[:, :2, :6], image[:, 2:, :6], mask & mask[:, :1], enable_gqa=True
+    ),
     lambda image: F.scaled_dot_product_attention(image, image, image, is_causal=True),
-    lambda image: (F.max_pool2d(image, 3, 2, 1), F.max_pool2d(image, 2, ceil_mode=True), F.max_pool2d(image, 2, 2, 1, ceil_mode=True)),
-    lambda image: [F.avg_pool2d(image, 3, (3, 2), 1, ceil, counts) for ceil in (False, True) for counts in (False, True)],
-    lambda image: [F.avg_pool2d(image, 4, 2, 1, True, counts, divisor) for counts in (False, True) for divisor in (None, 5)],
+    lambda image: (
+        F.max_pool2d(image, 3, 2, 1),
+        F.max_pool2d(image, 2, ceil_mode=True),
+        F.max_pool2d(image, 2, 2, 1, ceil_mode=True),
+    ),
+    lambda image: [
+        F.avg_pool2d(image, 3, (3, 2), 1, ceil, counts) for ceil in (False, True) for counts in (False, True)
+    ],
+    lambda image: [
+        F.avg_pool2d(image, 4, 2, 1, True, counts, divisor) for counts in (False, True) for divisor in (None, 5)
+    ],
+    lambda image: [F.adaptive_avg_pool2d(image, size) for size in (1, (7, 3), (3, 4))],
     lambda image: [F.interpolate(image, (10, 5), mode="bilinear", align_corners=align) for align in (False, True)],
-    lambda image: (F.interpolate(image, scale_factor=2), F.interpolate(image, (10, 5)), F.interpolate(image, scale_factor=1.7)),
-    lambda image, grid: [F.grid_sample(image, grid, "bilinear", mode, mode == "border") for mode in ("zeros", "border", "reflection")],
+    lambda image: (
+        F.interpolate(image, scale_factor=2),
+        F.interpolate(image, (10, 5)),
+        F.interpolate(image, scale_factor=1.7),
+    ),
+    lambda image, grid: [
+        F.grid_sample(image, grid, "bilinear", mode, mode == "border") for mode in ("zeros", "border", "reflection")
+    ],
 ]
 
 
@@ -232,7 +283,7 @@ def test_dynamic_sizes_become_a_profile(sequences):
 def test_the_best_size_is_an_option(sequences, small):
     length = re.search(r"float32\[\w+, (\w+), 8\]", taper("show", sequences.path).stdout)[1]
     assert profile_in(compiled(sequences, "--optimal-sizes", f"3,{length}=20")[1])["input_0"]["opt"] == [3, 20, 8]
-    for sizes, message in [("20", "outside the range"), ("t=4", f"no size 't'"), ("big", "expected a size")]:
+    for sizes, message in [("20", "outside the range"), ("t=4", "no size 't'"), ("big", "expected a size")]:
         assert message in sequences.refusal("--optimal-sizes", sizes, target="tensorrt", status=2)
     assert "no dynamic sizes" in small.refusal("--optimal-sizes", 2, target="tensorrt", status=2)
     assert "--build-engines is for tensorrt" in small.refusal("--build-engines", status=2)
@@ -248,6 +299,42 @@ def test_a_size_needs_a_bound_and_a_tensor_that_has_it(tmp_path):
     assert "no tensor in its partition has" in reasons(program)["expand"]
     inputs = [torch.randn(7), torch.randn(3)]
     assert_matches(program.run(inputs, ON_CPU), model.eager(inputs))
+
+
+def test_a_range_that_starts_at_zero_builds(tmp_path):
+    model = export(tmp_path, network(), [torch.randn(2, 3, 12, 12)], dynamic_shapes=[{0: Dim("batch", max=8)}])
+    program, folder = compiled(model)
+    assert profile_in(folder)["input_0"]["min"] == [0, 3, 12, 12]
+    assert_engines_build(model, program)
+
+
+class Cache(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("rows", torch.zeros(4, 3))
+        self.cell = nn.GRU(3, 3)
+
+    def forward(self, x, place):
+        self.rows.index_copy_(0, place, x + self.rows.sum(0))
+        return torch.cond(x.sum() > 0, torch.sin, torch.exp, [self.cell(self.rows)[0]])
+
+
+def test_state_and_control_flow(tmp_path):
+    model = export(tmp_path, Cache(), [torch.randn(1, 3), torch.tensor([2])])
+    program, _ = compiled(model)
+    assert (list(reasons(program)), len(subnets(program))) == (["cond"], 3)
+    assert_matches(program.run(None, ON_CPU, repeat=3), model.eager(repeat=3))
+    assert_engines_build(model, program)
+
+
+@pytest.mark.parametrize("flags", [(), ("--fp16",)], ids=["float32", "fp16"])
+def test_compare_finds_a_wrong_weight_inside_a_subnet(small, tmp_path, flags):
+    wrong = copy.deepcopy(small.module)
+    wrong[3].weight.data[0] *= 1.5
+    program = export(tmp_path, wrong, small.inputs).compile(DUMP, *flags, target="tensorrt")
+    assert relative_error(program.run(None, ON_CPU), program.model.eager()) < 4e-3
+    taper("compare", small.path, program.path, ON_CPU, DUMP, "--json", tmp_path / "rows.json", status=3)
+    assert json.loads((tmp_path / "rows.json").read_text())["first_divergence"] == "conv2d_1"
 
 
 def initializers_of(model, op, index):
@@ -278,7 +365,7 @@ def test_int8_is_symmetric(small):
 
 
 def test_asymmetric_quantization_falls_back(tmp_path):
-    import torch.ao.quantization.fx._decomposed  # noqa: F401  (registers the operators)
+    import torch.ao.quantization.fx._decomposed
 
     def snapped(x, *grid):
         ops = torch.ops.quantized_decomposed
@@ -353,7 +440,9 @@ def test_a_damaged_or_newer_blob_is_refused(small, tmp_path):
     version = root + int.from_bytes(contents[fields + 4 : fields + 6], "little")
     for place, message in [(weight, "ONNX model is damaged"), (blob + 2, "blob is damaged"), (version, "newer Taper")]:
         (tmp_path / "bad.pte").write_bytes(contents[:place] + bytes([contents[place] ^ 2]) + contents[place + 1 :])
-        assert message in taper("run", tmp_path / "bad.pte", ON_CPU, *input_flags(tmp_path, small.inputs), status=1).stderr
+        assert (
+            message in taper("run", tmp_path / "bad.pte", ON_CPU, *input_flags(tmp_path, small.inputs), status=1).stderr
+        )
 
 
 def shared_library(path, source):
@@ -368,6 +457,19 @@ def test_without_a_gpu_it_fails_and_names_the_option(small, tmp_path):
     message = taper(*words, env={"LD_LIBRARY_PATH": str(tmp_path)}, status=1).stderr
     assert "no NVIDIA driver" in message and ON_CPU in message
     assert "stands in for TensorRT" in taper(*words, ON_CPU).stderr
+
+
+def test_nvidias_own_provider_loads(small, tmp_path):
+    """Over a driver in which every call says that there is no device."""
+    folder = Path(re.search(r"NVIDIA's provider .*: (.*)", taper("doctor").stdout)[1])
+    needed = subprocess.check_output(["nm", "-Du", *folder.rglob("libonnxruntime_providers_*.so")], text=True)
+    source = tmp_path / "driver.cpp"
+    for library, prefix in [("libcuda.so.1", "cu"), ("libnvidia-ml.so.1", "nvml")]:
+        names = re.findall(rf" ({prefix}[A-Z]\w+)", needed)
+        source.write_text("".join(f'extern "C" int {name}() {{ return 100; }}' for name in names))
+        shared_library(tmp_path / library, source)
+    done = taper("run", small.path, "--target", "tensorrt", env={"LD_LIBRARY_PATH": str(tmp_path)}, status=1)
+    assert "finds no RTX GPU" in done.stderr
 
 
 def test_engines_are_cached_by_model_profile_library_and_gpu(sequences, tmp_path):
@@ -390,7 +492,12 @@ def test_engines_are_cached_by_model_profile_library_and_gpu(sequences, tmp_path
 
     program = sequences.compile(target="tensorrt")
     first = calls(program)
-    for part in ("builds", "nv_profile_max_shapes=input_0:4x32x8", "session.disable_cpu_ep_fallback=1", "telemetry=off"):
+    for part in (
+        "builds",
+        "nv_profile_max_shapes=input_0:4x32x8",
+        "session.disable_cpu_ep_fallback=1",
+        "telemetry=off",
+    ):
         assert part in first
     assert "builds" not in calls(program)
     assert_matches(load_tensors(tmp_path), sequences.eager())
@@ -411,7 +518,9 @@ def test_a_whole_model_is_one_subnet_that_is_right_and_builds(name, tmp_path):
     folder = commands.exported(Path(os.environ.get("TAPER_MODELS", tmp_path)) / name)
     program, report = tmp_path / "model.pte", tmp_path / "report.json"
     for flags in (["--build-engines"], []):
-        taper("compile", folder.archive, "-o", program, "--target", "tensorrt", "--report", report, "--no-verify", *flags)
+        taper(
+            "compile", folder.archive, "-o", program, "--target", "tensorrt", "--report", report, "--no-verify", *flags
+        )
         found = json.loads(report.read_text())
         assert ([partition["backend"] for partition in found["partitions"]], found["fallbacks"]) == (["tensorrt"], [])
     outputs = run(program, load_tensors(folder.path, "input"), ON_CPU)

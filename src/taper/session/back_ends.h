@@ -16,7 +16,7 @@ class BackEnds {
  public:
   BackEnds(Allocator& allocator, const SessionOptions& options)
       : engine_(allocator, {.threads = options.threads, .fuses = options.fuses}),
-        tensorrt_(options.tensorrt_on_cpu, options.threads) {}
+        tensorrt_({.on_cpu = options.tensorrt_on_cpu, .threads = options.threads, .probes = !options.fuses}) {}
 
   std::span<runtime::DelegateLoader* const> loaders() const { return loaders_; }
 

@@ -1,12 +1,10 @@
-// Elementwise operators and reductions.
+// Elementwise operators.
 
 #include <cmath>
 #include <numbers>
 
 #include "taper/onnx/writer/translation.h"
 #include "taper/ops/core/activation.h"
-#include "taper/ops/core/reduction.h"
-#include "taper/ops/core/sorting.h"
 
 namespace taper::onnx {
 namespace {
@@ -40,11 +38,6 @@ constexpr Plain comparisons[] = {
     {&ops::eq, "Equal"}, {&ops::ne, "Equal"}, {&ops::lt, "Less"}, {&ops::le, "LessOrEqual"},
     {&ops::gt, "Greater"}, {&ops::ge, "GreaterOrEqual"},
 };
-
-constexpr Plain reductions[] = {
-    {&ops::sum, "ReduceSum"}, {&ops::mean, "ReduceMean"}, {&ops::amax, "ReduceMax"}, {&ops::amin, "ReduceMin"},
-    {&ops::any, "ReduceMax"},
-};
 // clang-format on
 
 const Plain* find(std::span<const Plain> table, const ir::Node& node) {
@@ -52,13 +45,6 @@ const Plain* find(std::span<const Plain> table, const ir::Node& node) {
     if (node.is(*row.op)) return &row;
   }
   return nullptr;
-}
-
-/// The value as something that ONNX compares and reduces, which a bool is not.
-Term as_number(ir::Value value, Translation& to) {
-  if (value.dtype() == boolean) return to.cast(to[value], DType::i32);
-  require_arithmetic(value.dtype());
-  return to[value];
 }
 
 Term plain(const Plain& row, const ir::Node& node, Translation& to) {
@@ -76,12 +62,8 @@ Term plain(const Plain& row, const ir::Node& node, Translation& to) {
 
 Term compare(const Plain& row, const ir::Node& node, Translation& to) {
   const ir::Values operands = node.inputs();
-  const Term result = to.emit(boolean, row.of_numbers, {as_number(operands[0], to), as_number(operands[1], to)});
+  const Term result = to.emit(boolean, row.of_numbers, {to.number(operands[0]), to.number(operands[1])});
   return node.is(ops::ne) ? to.emit("Not", {result}) : result;
-}
-
-Term choose(const Term& condition, const Term& if_true, const Term& if_false, Translation& to) {
-  return to.emit(if_true.dtype, "Where", {condition, if_true, if_false});
 }
 
 Term times(const Term& x, double factor, Translation& to) { return to.emit("Mul", {x, to.scalar(factor, x.dtype)}); }
@@ -91,7 +73,7 @@ Term is_below(const Term& x, double limit, Translation& to) {
 }
 
 Term truncate(const Term& x, Translation& to) {
-  return is_float(x.dtype) ? choose(is_below(x, 0, to), to.emit("Ceil", {x}), to.emit("Floor", {x}), to) : x;
+  return is_float(x.dtype) ? to.where(is_below(x, 0, to), to.emit("Ceil", {x}), to.emit("Floor", {x})) : x;
 }
 
 // `exp(x) - 1` and `log(1 + x)` lose every digit near 0, and these forms do not.
@@ -100,7 +82,7 @@ Term exp_minus_one(const Term& x, Translation& to) {
 }
 Term log_of_one_plus(const Term& x, Translation& to) {
   const Term near_zero = times(to.emit("Atanh", {to.emit("Div", {x, plus(x, 2, to)})}), 2, to);
-  return choose(is_below(to.emit("Abs", {x}), 0.5, to), near_zero, to.emit("Log", {plus(x, 1, to)}), to);
+  return to.where(is_below(to.emit("Abs", {x}), 0.5, to), near_zero, to.emit("Log", {plus(x, 1, to)}));
 }
 
 Term truncated_remainder(const Term& a, const Term& b, Translation& to) {
@@ -112,7 +94,7 @@ Term floored_remainder(const Term& a, const Term& b, Translation& to) {
   if (!is_float(a.dtype)) return to.modulo(a, b);
   const Term rest = truncated_remainder(a, b, to);
   const Term signs_differ = is_below(to.emit("Mul", {rest, to.emit("Sign", {b})}), 0, to);
-  return choose(signs_differ, to.emit("Add", {rest, b}), rest, to);
+  return to.where(signs_differ, to.emit("Add", {rest, b}), rest);
 }
 
 Terms division(const ir::Node& node, Translation& to) {
@@ -148,36 +130,8 @@ Terms function(const ir::Node& node, Translation& to) {
   }
   if (const auto args = node.as(ops::cast)) return {to.cast(x(), args->dtype)};
   if (const auto args = node.as(ops::where)) {
-    const Term chosen = choose(x(), as_number(args->if_true, to), as_number(args->if_false, to), to);
+    const Term chosen = to.where(x(), to.number(args->if_true), to.number(args->if_false));
     return {to.cast(chosen, args->if_true.dtype())};
-  }
-  return {};
-}
-
-Term place_of_extreme(std::string_view op, const ops::Scan& args, Translation& to) {
-  const Term x = as_number(args.input, to);
-  if (args.input.rank() > 1) return to.emit(DType::i64, op, {x}, {{"axis", args.axis}});
-  // TensorRT does not search a vector.
-  return to.emit(DType::i64, op, {to.reshape(x, {1, args.input.dim(0)})},
-                 {{"axis", int64_t{1}}, {"keepdims", int64_t{0}}});
-}
-
-Terms along_an_axis(const ir::Node& node, Translation& to) {
-  if (const auto args = node.as(ops::softmax)) return {to.emit("Softmax", {to[args->input]}, {{"axis", args->axis}})};
-  if (const auto args = node.as(ops::log_softmax))
-    return {to.emit("LogSoftmax", {to[args->input]}, {{"axis", args->axis}})};
-  if (const auto args = node.as(ops::cumsum))
-    return {to.cast(to.emit("CumSum", {as_number(args->input, to), to.size(args->axis)}), node.result().dtype())};
-  if (const auto args = node.as(ops::prod)) {
-    const Term product = to.emit("ReduceProd", {as_number(args->input, to), to.integers({args->axis})});
-    return {to.cast(product, node.result().dtype())};
-  }
-  if (const auto args = node.as(ops::argmax)) return {place_of_extreme("ArgMax", *args, to)};
-  if (const auto args = node.as(ops::argmin)) return {place_of_extreme("ArgMin", *args, to)};
-  if (const auto args = node.as(ops::topk)) {
-    require_arithmetic(args->input.dtype());
-    return to.emit_many({args->input.dtype(), DType::i64}, "TopK", {to[args->input], to.sizes({args->count})},
-                        {{"axis", args->axis}, {"largest", int64_t{args->largest}}});
   }
   return {};
 }
@@ -187,14 +141,8 @@ Terms along_an_axis(const ir::Node& node, Translation& to) {
 Terms translate_arithmetic(const ir::Node& node, Translation& to) {
   if (const Plain* row = find(plain_operators, node)) return {plain(*row, node, to)};
   if (const Plain* row = find(comparisons, node)) return {compare(*row, node, to)};
-  if (const Plain* row = find(reductions, node)) {
-    const auto [input, axes] = ops::sum.unpack(node.arguments());
-    return {to.cast(to.emit(row->of_numbers, {as_number(input, to), to.integers(axes)}), node.result().dtype())};
-  }
-  for (const auto group : {function, division, along_an_axis}) {
-    if (Terms results = group(node, to); !results.empty()) return results;
-  }
-  return {};
+  const Terms results = function(node, to);
+  return results.empty() ? division(node, to) : results;
 }
 
 }  // namespace taper::onnx

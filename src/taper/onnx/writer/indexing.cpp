@@ -50,7 +50,7 @@ Term wrapped(ir::Value index, const ir::Dim& size, Translation& to) {
     if (std::none_of(values.begin(), values.end(), [](int64_t value) { return value < 0; })) return to[index];
   }
   const Term is_negative = to.emit(DType::boolean, "Less", {to[index], to.size(0)});
-  return to.emit(DType::i64, "Where", {is_negative, to.emit("Add", {to[index], to.size(size)}), to[index]});
+  return to.where(is_negative, to.emit("Add", {to[index], to.size(size)}), to[index]);
 }
 
 /// [picked..., one coordinate for each index]

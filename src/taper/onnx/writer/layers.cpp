@@ -18,6 +18,8 @@ namespace {
 using ir::Dims;
 using ir::Ints;
 
+constexpr int64_t most_adaptive_windows = 32;
+
 Ints concatenated(Ints front, const Ints& back) {
   front.insert(front.end(), back.begin(), back.end());
   return front;
@@ -135,8 +137,25 @@ Term average_pool(const ops::AvgPool& args, ir::Value result, Translation& to) {
 
 Term adaptive_pool(const ops::AdaptivePool& args, Translation& to) {
   require_floats(args.input);
-  require(args.size == Dims{1, 1}, "ONNX has no adaptive pooling to {}", args.size);
-  return to.emit("GlobalAveragePool", {to[args.input]});
+  if (args.size == Dims{1, 1}) return to.emit("GlobalAveragePool", {to[args.input]});
+  require(is_static(args.size) && is_static(ops::sub_shape(args.input.shape(), 2, 4)),
+          "its windows have dynamic sizes");
+  const auto fits = [&](int64_t i) { return args.size[i] != 0 && mod(args.input.dim(i + 2), args.size[i]) == 0; };
+  require(!fits(0) || !fits(1), "its windows are all alike, so it is an average pool");
+  // Each row of windows, and then each column, is a slice of its own.
+  Term x = to[args.input];
+  for (int64_t axis = 2; axis < 4; ++axis) {
+    const int64_t from = args.input.dim(axis).value(), count = args.size[axis - 2].value();
+    require(count <= most_adaptive_windows, "it has over {} uneven windows along an axis", most_adaptive_windows);
+    const Term axes = to.integers({axis});
+    Terms means;
+    for (int64_t i = 0; i < count; ++i) {
+      const Term start = to.integers({i * from / count}), end = to.integers({((i + 1) * from + count - 1) / count});
+      means.push_back(to.emit("ReduceMean", {to.emit("Slice", {x, start, end, axes}), axes}));
+    }
+    x = to.emit("Concat", means, {{"axis", axis}});
+  }
+  return x;
 }
 
 Term resize(ir::Value input, ir::Value result, Attributes attributes, Translation& to) {

@@ -49,8 +49,8 @@ void Translation::translate(const ir::Node& node) {
     require(!symbol->depends_on_data(), "the size {} depends on data", symbol->name);
   }
   parts_ = 0;
-  for (const auto family :
-       {translate_layers, translate_arithmetic, translate_movement, translate_quantization, translate_indexing}) {
+  for (const auto family : {translate_layers, translate_arithmetic, translate_movement, translate_quantization,
+                            translate_reductions, translate_indexing}) {
     const Terms results = family(node, *this);
     for (size_t i = 0; i < results.size(); ++i) define(node.results()[i], results[i]);
     if (!results.empty()) return;
@@ -82,6 +82,12 @@ Model Translation::finish(const ir::Values& outputs) && {
 Term Translation::operator[](ir::Value value) {
   const auto known = terms_.find(value);
   return known != terms_.end() ? known->second : terms_[value] = constant(*value.constant());
+}
+
+Term Translation::number(ir::Value value) {
+  if (value.dtype() == DType::boolean) return cast((*this)[value], DType::i32);
+  require_arithmetic(value.dtype());
+  return (*this)[value];
 }
 
 Term Translation::emit(std::string_view op, const Terms& inputs, Attributes attributes) {
@@ -122,6 +128,10 @@ Term Translation::integers(const ir::Ints& values) {
 
 Term Translation::cast(const Term& x, DType dtype) {
   return x.dtype == dtype ? x : emit(dtype, "Cast", {x}, {{"to", int64_t{element_type(dtype)}}});
+}
+
+Term Translation::where(const Term& condition, const Term& if_true, const Term& if_false) {
+  return emit(if_true.dtype, "Where", {condition, if_true, if_false});
 }
 
 Term Translation::transpose(const Term& x, const ir::Ints& axes) {

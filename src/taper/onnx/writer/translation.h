@@ -33,6 +33,8 @@ class Translation {
 
   /// The tensor that holds a value of the graph.
   Term operator[](ir::Value value);
+  /// The same as something that ONNX compares and reduces, which a bool is not.
+  Term number(ir::Value value);
 
   /// Adds an ONNX node whose result has the dtype of its first input.
   Term emit(std::string_view op, const Terms& inputs, Attributes attributes = {});
@@ -46,6 +48,7 @@ class Translation {
   Term integers(const ir::Ints& values);
 
   Term cast(const Term& x, DType dtype);
+  Term where(const Term& condition, const Term& if_true, const Term& if_false);
   Term transpose(const Term& x, const ir::Ints& axes);
 
   // These are in sizes.cpp.
@@ -97,5 +100,6 @@ Terms translate_indexing(const ir::Node& node, Translation& to);
 Terms translate_layers(const ir::Node& node, Translation& to);
 Terms translate_movement(const ir::Node& node, Translation& to);
 Terms translate_quantization(const ir::Node& node, Translation& to);
+Terms translate_reductions(const ir::Node& node, Translation& to);
 
 }  // namespace taper::onnx

@@ -20,6 +20,8 @@ struct Dialect {
   bool dynamic_sizes = false;
   /// A quantized layer's bias is dequantized from int32, and is not given as a float.
   bool integer_biases = false;
+  /// Extremes get the extra nodes that make them notice a NaN, as PyTorch's do and ONNX's need not.
+  bool keeps_nan = false;
   /// ONNX's names. A node that needs one of these is refused.
   std::vector<std::string_view> missing_operators;
 };

@@ -70,6 +70,8 @@ ir::Values narrow(const Node& root) {
   }
   ir::Types types = root.op().infer(arguments);
   const ir::Values results = ir::Builder::current().add(root.op(), std::move(arguments), std::move(types));
+  // The cast is often dropped, and the inspector pairs this value in its place.
+  ir::Builder::current().graph().add_origins(results.front(), root.result().origins());
   return {ops::cast({results.front(), DType::f32})};
 }
 

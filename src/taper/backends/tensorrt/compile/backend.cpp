@@ -13,6 +13,7 @@ struct TensorRtBackend::Settings {
   tensorrt::BestSizes best_sizes;
   bool builds_engines;
   bool keeps_artifacts;
+  bool adds_probes;
   /// Found when the first engine is built.
   std::optional<tensorrt::Builder> builder;
 };
@@ -23,12 +24,28 @@ using partition::DelegateBlob;
 
 std::vector<std::byte> copy_of(Bytes bytes) { return {bytes.begin(), bytes.end()}; }
 
-DelegateBlob subnet_blob(const SharedBytes& model, const tensorrt::Profile& profile) {
+SharedBytes model_of(const ir::Graph& partition, const ir::Values& outputs) {
+  return serialize(write_model(partition, outputs, tensorrt::dialect()));
+}
+
+/// Gives the key by which the blob refers to the model.
+std::string attach(const SharedBytes& model, DelegateBlob& blob) {
   const HostTensor bytes(DType::u8, {std::ssize(model.bytes)}, model.bytes.data(), model.storage);
-  const std::string key = content_key(bytes);
-  return {.backend_id = std::string(tensorrt::subnet_backend_id),
-          .bytes = tensorrt::write_subnet({key, profile}),
-          .weights = {{key, bytes}}};
+  blob.weights.push_back({content_key(bytes), bytes});
+  return blob.weights.back().key;
+}
+
+/// Adds each inner value that the source has too.
+void add_probes(const ir::Graph& partition, tensorrt::Subnet& subnet, DelegateBlob& blob) {
+  ir::Values outputs = partition.outputs();
+  for (const ir::Node& node : partition) {
+    for (const ir::Value result : node.results()) {
+      if (result.origins().empty()) continue;
+      outputs.push_back(result);
+      subnet.probes.push_back({result.id(), result.dtype()});
+    }
+  }
+  if (!subnet.probes.empty()) subnet.probed_model_key = attach(model_of(partition, outputs), blob);
 }
 
 DelegateBlob engine_blob(const tensorrt::Engine& engine, const ir::Graph& partition) {
@@ -49,8 +66,8 @@ class TensorRtLowering final : public partition::Lowering {
 
   DelegateBlob finish(const ir::Graph& partition) override {
     const tensorrt::Profile profile = tensorrt::profile_of(partition, settings_.best_sizes);
-    const SharedBytes model = serialize(write_model(partition, partition.outputs(), tensorrt::dialect()));
-    DelegateBlob blob = settings_.builds_engines ? build(model, profile, partition) : subnet_blob(model, profile);
+    const SharedBytes model = model_of(partition, partition.outputs());
+    DelegateBlob blob = settings_.builds_engines ? build(model, profile, partition) : store(model, profile, partition);
     for (const auto& [input, min, best, max] : profile)
       blob.notes.push_back(
           fmt::format("profile of {}: from {} to {}, best at {}", onnx::input_name(input), min, max, best));
@@ -62,6 +79,14 @@ class TensorRtLowering final : public partition::Lowering {
   }
 
  private:
+  DelegateBlob store(const SharedBytes& model, const tensorrt::Profile& profile, const ir::Graph& partition) const {
+    DelegateBlob blob{.backend_id = std::string(tensorrt::subnet_backend_id)};
+    tensorrt::Subnet subnet{attach(model, blob), profile};
+    if (settings_.adds_probes) add_probes(partition, subnet, blob);
+    blob.bytes = write_subnet(subnet);
+    return blob;
+  }
+
   DelegateBlob build(const SharedBytes& model, const tensorrt::Profile& profile, const ir::Graph& partition) {
     if (!settings_.builder) settings_.builder.emplace();
     const tensorrt::Engine engine =
@@ -78,7 +103,10 @@ class TensorRtLowering final : public partition::Lowering {
 
 TensorRtBackend::TensorRtBackend(const Options& options)
     : settings_(new Settings{tensorrt::parse_best_sizes(options.optimal_sizes), options.build_engines,
-                             !options.artifacts.empty()}) {}
+                             !options.artifacts.empty(), options.dump_intermediate_outputs}) {
+  if (options.build_engines && options.dump_intermediate_outputs)
+    throw UsageError("--dump-intermediate-outputs is for a file that Taper runs, and not for --build-engines");
+}
 
 TensorRtBackend::~TensorRtBackend() = default;
 

@@ -45,6 +45,7 @@ const onnx::Dialect& dialect() {
       .dtypes = {DType::f32, DType::f16, DType::i64, DType::i32, DType::i8, DType::boolean},
       .max_rank = 8,
       .dynamic_sizes = true,
+      .keeps_nan = true,
       .missing_operators = {"BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor"}};
   return tensorrt;
 }

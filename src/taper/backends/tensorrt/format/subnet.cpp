@@ -45,7 +45,10 @@ std::vector<std::byte> write_subnet(const Subnet& subnet) {
     const auto min = sizes(range.min), best = sizes(range.best), max = sizes(range.max);
     ranges.push_back(wire::CreateRange(builder, range.input, min, best, max));
   }
-  FinishSubnetBuffer(builder, wire::CreateSubnetDirect(builder, version, subnet.model_key.c_str(), &ranges));
+  std::vector<wire::Probe> probes;
+  for (const Probe& probe : subnet.probes) probes.emplace_back(probe.debug_id, static_cast<int32_t>(probe.dtype));
+  FinishSubnetBuffer(builder, wire::CreateSubnetDirect(builder, version, subnet.model_key.c_str(), &ranges,
+                                                       subnet.probed_model_key.c_str(), &probes));
   const Bytes bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
   return {bytes.begin(), bytes.end()};
 }
@@ -61,8 +64,13 @@ Subnet read_subnet(Bytes blob) {
           "its blob has format version {}, but this build reads up to version {}; use a newer Taper, or compile the "
           "model again with this one",
           stored.version(), version);
-  Subnet subnet{stored.model_key()->str()};
+  Subnet subnet{.model_key = stored.model_key()->str(), .probed_model_key = stored.probed_model_key()->str()};
   for (const wire::Range* range : *stored.profile()) subnet.profile.push_back(read_range(*range));
+  for (const wire::Probe* probe : *stored.probes()) {
+    const std::optional<DType> dtype = dtype_numbered(probe->dtype());
+    require(dtype, "its blob is damaged");
+    subnet.probes.push_back({probe->debug_id(), *dtype});
+  }
   return subnet;
 }
 

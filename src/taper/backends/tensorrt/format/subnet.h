@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "taper/base/bytes.h"
+#include "taper/base/dtype.h"
 #include "taper/base/shape.h"
 
 namespace taper::backends::tensorrt {
@@ -23,10 +24,19 @@ using Profile = std::vector<Range>;
 /// One of the three shapes of each input, as NVIDIA's tools take them: "input_0:1x3,input_2:8".
 std::string shapes_text(const Profile& profile, Shape Range::*which);
 
+/// A value inside the partition.
+struct Probe {
+  uint32_t debug_id = 0;
+  DType dtype = DType::f32;
+};
+
 struct Subnet {
   /// The named data that holds the .onnx file.
   std::string model_key;
   Profile profile;
+  /// If there are probes, a second model that gives them after its outputs. The first keeps its fusions.
+  std::string probed_model_key;
+  std::vector<Probe> probes;
 };
 
 std::vector<std::byte> write_subnet(const Subnet& subnet);

@@ -70,8 +70,8 @@ onnx::KeyValues options_for(const Profile& profile) {
           {"nv_profile_max_shapes", shapes_text(profile, &Range::max)}};
 }
 
-std::string cache_folder(const Subnet& subnet, const onnx::KeyValues& options, const Gpu& gpu) {
-  std::string everything = subnet.model_key + ' ' + gpu.identity;
+std::string cache_folder(const std::string& model_key, const onnx::KeyValues& options, const Gpu& gpu) {
+  std::string everything = model_key + ' ' + gpu.identity;
   for (const auto& [key, value] : options) everything += fmt::format(" {}={}", key, value);
   return fmt::format("{}/tensorrt-engines/{}", vendor::home(), content_key(bytes_of(everything)));
 }
@@ -90,10 +90,10 @@ onnx::Session build_and_save(Bytes model, onnx::Placement placement, const std::
 
 }  // namespace
 
-onnx::Session load_on_gpu(Bytes model, const Subnet& subnet) {
+onnx::Session load_on_gpu(Bytes model, const std::string& model_key, const Profile& profile) {
   const Gpu gpu = find_gpu();
-  onnx::Placement placement{.device = gpu.device, .provider_options = options_for(subnet.profile)};
-  const std::string folder = cache_folder(subnet, placement.provider_options, gpu);
+  onnx::Placement placement{.device = gpu.device, .provider_options = options_for(profile)};
+  const std::string folder = cache_folder(model_key, placement.provider_options, gpu);
   make_folder(folder);
   // TensorRT-RTX compiles an engine's kernels for the GPU when it loads, and keeps them there.
   placement.provider_options.emplace_back("nv_runtime_cache_path", folder);

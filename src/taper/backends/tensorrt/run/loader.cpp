@@ -1,5 +1,7 @@
 #include "taper/backends/tensorrt/run/loader.h"
 
+#include <deque>
+
 #include "taper/backends/tensorrt/format/engine_blob.h"
 #include "taper/backends/tensorrt/run/gpu.h"
 #include "taper/onnx/host/status.h"
@@ -10,33 +12,64 @@ namespace {
 
 class TensorRtDelegate final : public runtime::Delegate {
  public:
-  explicit TensorRtDelegate(onnx::Session session) : session_(std::move(session)) {}
+  TensorRtDelegate(onnx::Session session, std::span<const tensorrt::Probe> probes, Allocator& allocator)
+      : session_(std::move(session)), allocator_(allocator) {
+    for (const auto& [debug_id, dtype] : probes) {
+      Probed& probed = probed_.emplace_back(Probed{debug_id, Tensor(dtype, {0}, nullptr, 0)});
+      probed.tensor.allow_growth(allocator);
+      probed.slot = EValue(&probed.tensor);
+    }
+  }
+  TensorRtDelegate(const TensorRtDelegate&) = delete;
+  TensorRtDelegate& operator=(const TensorRtDelegate&) = delete;
+  ~TensorRtDelegate() {
+    for (Probed& probed : probed_) {
+      if (probed.tensor.data() != nullptr) allocator_.release(probed.tensor.data());
+    }
+  }
 
-  Status run(EValue::List args, runtime::Tracer* /*tracer*/) override {
-    return onnx::status_of(Code::invalid_argument, [&] { session_.run(args); });
+  Status run(EValue::List args, runtime::Tracer* tracer) override {
+    return onnx::status_of(Code::invalid_argument, [&] {
+      std::vector<EValue*> all(args.begin(), args.end());
+      for (Probed& probed : probed_) all.push_back(&probed.slot);
+      session_.run(all);
+      if (tracer == nullptr || !tracer->wants_values()) return;
+      for (const auto& [debug_id, tensor, slot] : probed_)
+        tracer->value(debug_id, {tensor.dtype(), tensor.shape(), tensor.shape().contiguous_strides(), tensor.data()});
+    });
   }
 
  private:
+  struct Probed {
+    uint32_t debug_id;
+    Tensor tensor;
+    EValue slot;
+  };
+
   onnx::Session session_;
+  Allocator& allocator_;
+  std::deque<Probed> probed_;
 };
 
 }  // namespace
 
 std::string_view TensorRtLoader::id() const { return tensorrt::subnet_backend_id; }
 
-Result<runtime::Delegate*> TensorRtLoader::load(const runtime::DelegateSource& source, Allocator& /*allocator*/) {
+Result<runtime::Delegate*> TensorRtLoader::load(const runtime::DelegateSource& source, Allocator& allocator) {
   runtime::Delegate* delegate = nullptr;
-  const Status status = onnx::status_of(Code::unsupported, [&] {
-    const tensorrt::Subnet subnet = tensorrt::read_subnet(source.blob);
-    const std::optional<Bytes> model = source.named_data.find(subnet.model_key);
+  TAPER_TRY(onnx::status_of(Code::unsupported, [&] {
+    tensorrt::Subnet subnet = tensorrt::read_subnet(source.blob);
+    if (!settings_.probes) subnet.probes.clear();
+    const std::string& key = subnet.probes.empty() ? subnet.model_key : subnet.probed_model_key;
+    const std::optional<Bytes> model = source.named_data.find(key);
     require(model, "the file does not hold its ONNX model");
-    // ONNX Runtime trusts what it parses, so a damaged model must not reach it.
-    require(content_key(*model) == subnet.model_key, "its ONNX model is damaged");
-    delegate = new TensorRtDelegate(on_cpu_ ? onnx::Session(*model, {.threads = threads_})
-                                            : tensorrt::load_on_gpu(*model, subnet));
+    // The key also names the engine in the cache.
+    require(content_key(*model) == key, "its ONNX model is damaged");
+    onnx::Session session = settings_.on_cpu ? onnx::Session(*model, {.threads = settings_.threads})
+                                             : tensorrt::load_on_gpu(*model, key, subnet.profile);
+    delegate = new TensorRtDelegate(std::move(session), subnet.probes, allocator);
     source.named_data.done_with(*model);
-  });
-  TAPER_TRY(status.ok() ? status : status.within({"TensorRT"}));
+  }));
   has_loaded_ = true;
   return delegate;
 }
@@ -44,7 +77,7 @@ Result<runtime::Delegate*> TensorRtLoader::load(const runtime::DelegateSource& s
 void TensorRtLoader::unload(runtime::Delegate* delegate) { delete static_cast<TensorRtDelegate*>(delegate); }
 
 std::string_view TensorRtLoader::stand_in() const {
-  return on_cpu_ && has_loaded_ ? "ONNX Runtime's CPU stands in for TensorRT" : "";
+  return settings_.on_cpu && has_loaded_ ? "ONNX Runtime's CPU stands in for TensorRT" : "";
 }
 
 std::string_view TensorRtEngineLoader::id() const { return tensorrt::engine_backend_id; }

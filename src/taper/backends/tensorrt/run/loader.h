@@ -7,8 +7,15 @@ namespace taper::backends {
 /// Runs Taper's own TensorRT partitions in ONNX Runtime, with NVIDIA's provider.
 class TensorRtLoader final : public runtime::DelegateLoader {
  public:
-  /// `on_cpu` uses ONNX Runtime's own kernels in place of the GPU.
-  TensorRtLoader(bool on_cpu, int threads) : on_cpu_(on_cpu), threads_(threads) {}
+  struct Settings {
+    /// ONNX Runtime's own kernels, on that many threads, take the place of the GPU.
+    bool on_cpu = false;
+    int threads = 1;
+    /// A tracer sees the inner values, if the file was compiled to show them.
+    bool probes = false;
+  };
+
+  explicit TensorRtLoader(const Settings& settings) : settings_(settings) {}
 
   std::string_view id() const override;
   Result<runtime::Delegate*> load(const runtime::DelegateSource& source, Allocator& allocator) override;
@@ -16,8 +23,7 @@ class TensorRtLoader final : public runtime::DelegateLoader {
   std::string_view stand_in() const override;
 
  private:
-  bool on_cpu_;
-  int threads_;
+  Settings settings_;
   bool has_loaded_ = false;
 };
 
