@@ -14,11 +14,12 @@ from benchmarks.engine_tables import ENGINE_TABLES
 from benchmarks.models import MODELS
 from benchmarks.neutron_tables import NEUTRON_TABLES
 from benchmarks.peers import PEERS
+from benchmarks.qualcomm_tables import QUALCOMM_TABLES
 from benchmarks.quantized_tables import QUANTIZED_TABLES
 from benchmarks.tables import FLOAT_TABLES, Plan
 from benchmarks.tensorrt_tables import TENSORRT_TABLES
 
-TABLES = FLOAT_TABLES | ENGINE_TABLES | QUANTIZED_TABLES | NEUTRON_TABLES | TENSORRT_TABLES
+TABLES = FLOAT_TABLES | ENGINE_TABLES | QUANTIZED_TABLES | NEUTRON_TABLES | QUALCOMM_TABLES | TENSORRT_TABLES
 
 
 def positive(text: str) -> int:

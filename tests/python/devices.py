@@ -24,6 +24,10 @@ int socket(int family, int type, int protocol) {
 }
 """
 
+# Taper keeps its vendors' tools. The devices have another home, and so only the libraries that are pushed.
+DATA_HOME = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+TAPER_HOME = os.environ.get("TAPER_HOME") or DATA_HOME / "taper"
+
 ADBD_PORTS = (7001, 7002)
 SSHD_PORT = 7022
 # sshd lets a user who is not root log in as that same user, with no account of its own and no privileges.
@@ -51,7 +55,7 @@ class Lab:
         libraries = [path for pattern in ("usr/lib/*-gnu", "usr/lib/*-gnu/android") for path in self.tools.glob(pattern)]
         self.libraries = ":".join(map(str, libraries))
         self.environment = os.environ | {"HOME": str(self.home), "PATH": f"{folder}/bin:{os.environ['PATH']}"}
-        for name in [name for name in self.environment if name.startswith(("ADB", "ANDROID", "SSH_"))]:
+        for name in [name for name in self.environment if name.startswith(("ADB", "ANDROID", "SSH_", "TAPER_HOME", "XDG_"))]:
             del self.environment[name]
         for program in (self.adb_tools / "adb", self.tools / "usr/bin/ssh", self.tools / "usr/bin/ssh-keygen"):
             self.script(f"bin/{program.name}", f"LD_LIBRARY_PATH='{self.libraries}' exec '{program}' \"$@\"")
@@ -87,8 +91,8 @@ class Lab:
         assert status in (None, done.returncode), f"{' '.join(command)} exited {done.returncode}:\n{done.stderr}"
         return done
 
-    def taper(self, *words, **options):
-        return self.run(PROGRAM, *words, **options)
+    def taper(self, *words, env=None, **options):
+        return self.run(PROGRAM, *words, env={"TAPER_HOME": str(TAPER_HOME)} | (env or {}), **options)
 
     def serve(self, port, *words, env=None):
         """Starts a server, which ends with the lab or with this process, and waits until it listens."""

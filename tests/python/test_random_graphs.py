@@ -12,6 +12,7 @@ from random_graphs.graph import Graph
         *((range(first, first + 50), Setup(record=True)) for first in range(200, 500, 50)),
         (range(150, 175), Setup(decompose=True)),
         (range(175, 185), Setup((("cpu", "taper"),), dynamic=True)),
+        (range(50), Setup((("qnn", "taper"),), record=True)),
     ],
     ids=str,
 )

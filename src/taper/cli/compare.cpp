@@ -214,6 +214,10 @@ void report(const Findings& findings, const Pair& pair, const Calls& calls) {
   if (findings.expected)
     print("\nthe expected outputs against the reference:\n" + to_text(*findings.expected, options.detailed));
   if (findings.blame) print(summary(*findings.blame));
+  if (options.dump_intermediate_outputs && pair.compiled.debug.target == "qnn" && pair.path != pair.archive.path() &&
+      std::ranges::none_of(comparison.rows, &Comparison::Row::probed)) {
+    warn("no value came from inside the NPU's partitions; compile the program with --dump-intermediate-outputs too");
+  }
   if (!comparison.probing_effect.empty()) {
     warn(fmt::format(
         "PROBING CHANGED THE OUTPUTS: {}. Values seen only that way may not be those of the program as it ships",

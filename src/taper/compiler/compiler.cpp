@@ -1,6 +1,7 @@
 #include "taper/compiler/compiler.h"
 
 #include <chrono>
+#include <set>
 
 #include "taper/compiler/lower.h"
 #include "taper/compiler/target_options.h"
@@ -63,6 +64,15 @@ void record_lowering(const ir::Graph& graph, const Report& report, inspect::Meth
     if (fallback.method == debug.name) reasons[fallback.node] = fallback.reason;
   }
   for (inspect::MethodDebug::Source& source : debug.sources) source.fallback = reasons[source.node.name];
+}
+
+void record_half_precision(const Report& report, inspect::MethodDebug& debug) {
+  std::set<std::string_view> delegated;
+  for (const Report::Partition& partition : report.partitions) {
+    if (partition.method == debug.name && partition.backend == report.target)
+      delegated.insert(partition.nodes.begin(), partition.nodes.end());
+  }
+  for (inspect::MethodDebug::Source& source : debug.sources) source.in_half |= delegated.contains(source.node.name);
 }
 
 /// The passes have changed the first import, so the sources are imported again.
@@ -141,6 +151,7 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
       inspect::record_quantization(graph, debug[i]);
       lowered.push_back(lower(methods[i], target, skipped, options, runner, report));
       record_lowering(graph, report, debug[i]);
+      if (target.computes_in_half) record_half_precision(report, debug[i]);
     });
   }
 

@@ -4,6 +4,8 @@
 #include "taper/backends/neutron/compile/backend.h"
 #include "taper/backends/neutron/compile/passes.h"
 #include "taper/backends/neutron/compile/quantization.h"
+#include "taper/backends/qnn/compile/backend.h"
+#include "taper/backends/qnn/compile/limits.h"
 #include "taper/backends/tensorrt/compile/autocast.h"
 #include "taper/backends/tensorrt/compile/backend.h"
 #include "taper/backends/xnnpack/compile/backend.h"
@@ -19,6 +21,13 @@ struct NamedTarget {
   std::string_view name;
   Target (*make)(const Options& options);
 };
+
+Target qnn_target(const Options& options) {
+  return {.backends = {std::make_shared<backends::QnnBackend>(options), std::make_shared<backends::CpuBackend>()},
+          .edge_passes = {backends::qnn::workarounds()},
+          .computes_in_half = true,
+          .quantization = backends::qnn::quantization()};
+}
 
 Target tensorrt_target(const Options& options) {
   const auto own = std::make_shared<backends::TensorRtBackend>(options);
@@ -56,10 +65,11 @@ constexpr NamedTarget targets[] = {
                      .stock_runtime = true,
                      .quantization = {.schemes = {Scheme::int8, Scheme::dynamic_int8, Scheme::int4}}};
      }},
+    {"qnn", qnn_target},
     {"tensorrt", tensorrt_target},
 };
 
-constexpr std::string_view planned_families[] = {"tosa", "ethos-u", "vgf", "qnn"};
+constexpr std::string_view planned_families[] = {"tosa", "ethos-u", "vgf"};
 
 }  // namespace
 

@@ -22,6 +22,8 @@ struct Target {
   std::vector<passes::Pass> edge_passes;
   /// The file must run in stock ExecuTorch, and so may use only that runtime's kernels.
   bool stock_runtime = false;
+  /// Its own back end computes every float in float16.
+  bool computes_in_half = false;
   /// What `--quantize` must respect.
   quantize::Constraints quantization;
   /// Refuses options that name something which the imported methods do not have.

@@ -150,6 +150,7 @@ ProcessResult Trip::start_runner(const std::string& arguments) const {
   std::string script = fmt::format(
       "LD_LIBRARY_PATH={0}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}} ADSP_LIBRARY_PATH={0} TAPER_LIBRARIES={0}",
       libraries_folder);
+  script += " TMPDIR=" + name_;
   for (const std::string& word : options_.device_launcher) script += " " + shell_word(word);
   return link_->shell(in_folder(fmt::format("{} {} {}", script, runner_path, arguments)));
 }

@@ -13,6 +13,7 @@ namespace {
 
 /// A user should hear of outputs that are further off than these, even with no fault behind it.
 constexpr double notable_rounding = 1e-3;
+constexpr double notable_half_rounding = 3e-2;
 constexpr double notable_noise = 0.3;
 
 Tensors all_of(const session::Results& results) {
@@ -53,7 +54,9 @@ class Verifier {
     result_.summary = fmt::format("{} against the source, {}", counted(calls_, "call"), outcome());
     for (const std::string& stand_in : session_.stand_ins()) result_.summary += "; " + stand_in;
     const bool quantized = is_quantized(compiled_.debug);
-    if (needed_a_look_ && !is_random_ && worst_ > (quantized ? notable_noise : notable_rounding)) {
+    const bool in_half = std::ranges::any_of(compiled_.debug.sources, &MethodDebug::Source::in_half);
+    const double notable = quantized ? notable_noise : in_half ? notable_half_rounding : notable_rounding;
+    if (needed_a_look_ && !is_random_ && worst_ > notable) {
       result_.notes.push_back(fmt::format(
           "the outputs differ from the source's ({}), but no operator is at fault: {}. `taper compare` shows where",
           outcome(), quantized ? "it is the noise of quantization" : "the model amplifies rounding"));

@@ -47,13 +47,17 @@ struct Constraints {
   /// A layer can give floats, and can apply any activation to them before it rounds. Its result is then quantized only
   /// where the next operator needs integers.
   bool float_results = false;
-  /// int8 activations have a zero point of 0, as int16 ones always do.
+  /// int8 activations have a zero point of 0, as signed 16-bit ones always do.
   bool symmetric_activations = false;
   /// Otherwise a linear layer's weight has one scale in int8 and int16x8.
   bool per_channel_linear = true;
   /// What may span more than integers hold stays in float, for the CPU beside the target: a mask and the softmax after
   /// it, and all parts of a source operator if one part must, such as the exponential in softplus.
   bool spares_wide_ranges = false;
+  /// 16-bit activations are uint16 with a zero point, and a layer's bias must fit in 32 bits all the same.
+  bool unsigned_int16 = false;
+  /// Otherwise an embedding's table stays in float.
+  bool quantizes_embeddings = true;
 };
 
 }  // namespace taper::quantize

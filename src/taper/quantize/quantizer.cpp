@@ -90,6 +90,7 @@ class Quantizer {
       if (!node.is(ops::convolution) && !node.is(ops::linear) && !node.is(ops::embedding)) return;
       ++summary_.layers;
       if (kept_.contains(&node) || (node.is(ops::convolution) && !plan)) return;
+      if (node.is(ops::embedding) && !settings_.constraints.quantizes_embeddings) return;
       if (&node.result().graph() != &graph_) {
         exceptions["stays in float, because it is inside a branch or a loop"].push_back(&node);
       } else if (node.result().dtype() != DType::f32) {

@@ -42,6 +42,7 @@ void require_supported(const Settings& settings) {
 }  // namespace
 
 Integers Settings::activations() const {
+  if (scheme == Scheme::int16x8 && constraints.unsigned_int16) return {DType::u16, 0, UINT16_MAX, false};
   if (scheme == Scheme::int16x8) return {DType::i16, INT16_MIN, INT16_MAX, true};
   return {DType::i8, INT8_MIN, INT8_MAX, constraints.symmetric_activations};
 }

@@ -26,6 +26,7 @@ WeightRewriter::WeightRewriter(const ir::Graph& graph, const Settings& settings)
 }
 
 bool WeightRewriter::takes(const ir::Node& node) const {
+  if (node.is(ops::embedding) && !settings_.constraints.quantizes_embeddings) return false;
   return (node.is(ops::embedding) || (node.is(ops::linear) && !settings_.is_static())) && Layer::of(node);
 }
 

@@ -100,7 +100,9 @@ double channel_scale(const Magnitudes& weights, double bias, const LayerContext&
   const double worst_sum = std::abs(bias) / context.input_scale + 3 * context.activations.steps() * weights.sum;
   // Any finer, a step could not show in the result, and the factor that rescales the sum would underflow.
   const double finest = 0x1p-16 / context.activations.steps() * context.output_scale / context.input_scale;
-  return valid_scale(std::max({weights.int8_scale(), worst_sum / room, finest}));
+  // Where the bias itself has 32 bits, half of its range is left for its correction.
+  const double for_bias = context.activations.dtype == DType::u16 ? std::abs(bias) / context.input_scale / 0x1p30 : 0;
+  return valid_scale(std::max({weights.int8_scale(), worst_sum / room, finest, for_bias}));
 }
 
 std::vector<double> channel_scales(const Filters& filters, std::span<const double> bias, const LayerContext& context) {

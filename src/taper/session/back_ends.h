@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "taper/backends/neutron/host/loader.h"
+#include "taper/backends/qnn/run/loader.h"
 #include "taper/backends/tensorrt/run/loader.h"
 #include "taper/backends/xnnpack/run/loader.h"
 #include "taper/cpu/engine.h"
@@ -16,18 +17,29 @@ class BackEnds {
  public:
   BackEnds(Allocator& allocator, const SessionOptions& options)
       : engine_(allocator, {.threads = options.threads, .fuses = options.fuses}),
+        qnn_(qnn_settings(options)),
         tensorrt_({.on_cpu = options.tensorrt_on_cpu, .threads = options.threads, .probes = !options.fuses}) {}
 
   std::span<runtime::DelegateLoader* const> loaders() const { return loaders_; }
 
+  bool uses_qualcomm_npu() const { return qnn_.has_loaded(); }
+
  private:
+  static backends::QnnLoader::Settings qnn_settings(const SessionOptions& options) {
+    constexpr const char* levels[] = {"off", "basic", "detailed", "optrace"};
+    return {!options.fuses, levels[static_cast<size_t>(options.profile_level)], options.profile_folder,
+            options.shared_buffer, options.htp_performance_mode};
+  }
+
   cpu::Engine engine_;
+  backends::QnnLoader qnn_;
   backends::XnnpackLoader xnnpack_{engine_};
   backends::NeutronHostLoader neutron_;
   backends::AbsentNeutronLoader compiled_neutron_;
   backends::TensorRtLoader tensorrt_;
   backends::TensorRtEngineLoader tensorrt_engines_;
-  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_, &xnnpack_, &neutron_, &compiled_neutron_, &tensorrt_, &tensorrt_engines_};
+  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_, &xnnpack_,  &neutron_,         &compiled_neutron_,
+                                                    &qnn_,    &tensorrt_, &tensorrt_engines_};
 };
 
 }  // namespace taper::session

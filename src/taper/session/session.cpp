@@ -107,7 +107,8 @@ class Session::Loaded {
     for (TestCase& test : test_cases) test.inputs = methods[index_of(test.method)].without_fixed(test.inputs);
   }
 
-  static void require_npu_for_its_options(const SessionOptions& options) {
+  void require_npu_for_its_options(const SessionOptions& options) const {
+    if (back_ends_.uses_qualcomm_npu()) return;
     require(!options.shared_buffer, "--shared-buffer: none of its delegates has memory to share; Qualcomm's NPU does");
     require(options.htp_performance_mode.empty(), "--htp-performance-mode: none of it runs on Qualcomm's NPU");
   }

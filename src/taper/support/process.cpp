@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
@@ -71,8 +72,37 @@ std::string path_of(const std::string& program) {
   return program[0] == '/' || ::getcwd(here.data(), here.size()) == nullptr ? program : here.data() + ("/" + program);
 }
 
-/// `streams` become the child's standard input, output and error.
-pid_t start(const ProcessRequest& request, const std::array<int, 3>& streams) {
+/// A child's standard input, output and error.
+using Streams = std::array<int, 3>;
+
+/// What a new child does first. False if it cannot enter its folder.
+bool settle(const ProcessRequest& request, const Streams& streams) {
+  // A group of its own can be killed as a whole, but misses the terminal's Ctrl-C, so it dies with its parent.
+  ::setpgid(0, 0);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::signal(SIGPIPE, SIG_DFL);
+  for (int number = 0; number < 3; ++number) ::dup2(streams[number], number);
+  return request.folder.empty() || ::chdir(request.folder.c_str()) == 0;
+}
+
+pid_t start_copy(const std::function<void()>& work, const ProcessRequest& request, const Streams& streams) {
+  std::fflush(nullptr);
+  const pid_t child = ::fork();
+  require(child >= 0, "cannot start a process: {}", std::strerror(errno));
+  if (child > 0) return child;
+  try {
+    require(settle(request, streams), "cannot enter {}", request.folder);
+    work();
+    ::_exit(0);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "\n%s\n", error.what());
+  } catch (...) {
+    std::fputs("\nan unknown exception\n", stderr);
+  }
+  ::_exit(1);
+}
+
+pid_t start_program(const ProcessRequest& request, const Streams& streams) {
   const std::string program = path_of(request.command.at(0));
   std::vector<std::string> words = request.command;
   std::vector<std::string> variables = environment_of(request);
@@ -82,14 +112,7 @@ pid_t start(const ProcessRequest& request, const std::array<int, 3>& streams) {
   const pid_t child = ::fork();
   require(child >= 0, "cannot start {}: {}", program, std::strerror(errno));
   if (child == 0) {
-    // A group of its own can be killed as a whole, but misses the terminal's Ctrl-C, so it dies with its parent.
-    ::setpgid(0, 0);
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    std::signal(SIGPIPE, SIG_DFL);
-    for (int number = 0; number < 3; ++number) ::dup2(streams[number], number);
-    if (request.folder.empty() || ::chdir(request.folder.c_str()) == 0) {
-      ::execve(program.c_str(), arguments.data(), environment.data());
-    }
+    if (settle(request, streams)) ::execve(program.c_str(), arguments.data(), environment.data());
     const int reason = errno;
     [[maybe_unused]] const ssize_t written = ::write(failure.to.get(), &reason, sizeof reason);
     ::_exit(127);
@@ -125,24 +148,12 @@ std::string_view last_lines(std::string_view text) {
   return text.substr(start == std::string_view::npos || text.empty() ? 0 : start + 1);
 }
 
-}  // namespace
-
-std::string ProcessResult::describe() const {
-  std::string text = ending == Ending::timed_out   ? fmt::format("did not finish in {} s, and was stopped", code)
-                     : ending == Ending::signalled ? fmt::format("crashed ({})", ::strsignal(code))
-                                                   : fmt::format("exited with status {}", code);
-  const std::string_view said = last_lines(last_lines(errors).empty() ? output : errors);
-  return said.empty()
-             ? text
-             : fmt::format("{}; it said:\n{}", text, said.substr(said.size() - std::min<size_t>(said.size(), 2000)));
-}
-
-ProcessResult run_process(const ProcessRequest& request) {
+ProcessResult supervise(const ProcessRequest& request, const std::function<pid_t(const Streams&)>& start) {
   const Descriptor input = open_file(request.input_file.empty() ? "/dev/null" : request.input_file, O_RDONLY);
   Pipe output;
   Pipe errors;
   if (!request.output_file.empty()) output.to = open_file(request.output_file, O_WRONLY | O_CREAT | O_TRUNC);
-  const pid_t child = start(request, {input.get(), output.to.get(), errors.to.get()});
+  const pid_t child = start({input.get(), output.to.get(), errors.to.get()});
   output.to = Descriptor();
   errors.to = Descriptor();
 
@@ -167,6 +178,26 @@ ProcessResult run_process(const ProcessRequest& request) {
   result.ending = WIFSIGNALED(status) ? ProcessResult::Ending::signalled : ProcessResult::Ending::exited;
   result.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
   return result;
+}
+
+}  // namespace
+
+std::string ProcessResult::describe() const {
+  std::string text = ending == Ending::timed_out   ? fmt::format("did not finish in {} s, and was stopped", code)
+                     : ending == Ending::signalled ? fmt::format("crashed ({})", ::strsignal(code))
+                                                   : fmt::format("exited with status {}", code);
+  const std::string_view said = last_lines(last_lines(errors).empty() ? output : errors);
+  return said.empty()
+             ? text
+             : fmt::format("{}; it said:\n{}", text, said.substr(said.size() - std::min<size_t>(said.size(), 2000)));
+}
+
+ProcessResult run_process(const ProcessRequest& request) {
+  return supervise(request, [&](const Streams& streams) { return start_program(request, streams); });
+}
+
+ProcessResult run_forked(const std::function<void()>& work, const ProcessRequest& request) {
+  return supervise(request, [&](const Streams& streams) { return start_copy(work, request, streams); });
 }
 
 ProcessResult run_process_checked(const std::string& name, const ProcessRequest& request) {

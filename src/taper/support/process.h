@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -40,7 +41,11 @@ struct ProcessResult {
 /// Waits for the program. At its time limit it is killed, with all that it started. An Error if it cannot start.
 ProcessResult run_process(const ProcessRequest& request);
 
-/// The same, but any ending other than status 0 is an Error that calls the program `name`.
+/// Does `work` in a copy of this process, for a library that may crash or hang. What it throws is printed, with
+/// status 1. The request's command and environment are not used.
+ProcessResult run_forked(const std::function<void()>& work, const ProcessRequest& request);
+
+/// The same as `run_process`, but any ending other than status 0 is an Error that calls the program `name`.
 ProcessResult run_process_checked(const std::string& name, const ProcessRequest& request);
 
 /// The path of an executable file in one of the PATH's folders, or empty.

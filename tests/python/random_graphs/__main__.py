@@ -8,7 +8,7 @@ import warnings
 import torch
 
 from helpers import TARGETS
-from random_graphs.compare import RUNS, Setup, failures
+from random_graphs.compare import HALF_RUNS, RUNS, Setup, failures
 from random_graphs.generator import generate
 
 BATCH = 50
@@ -27,7 +27,8 @@ def main():
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     gc.set_threshold(200_000)  # Tracing makes objects so fast that collecting them would take much of the time.
-    setup = Setup(tuple(run for run in RUNS if run[0] in args.targets), args.decompose, args.dynamic, args.record)
+    runs = tuple(run for run in (*RUNS, *HALF_RUNS) if run[0] in args.targets)
+    setup = Setup(runs, args.decompose, args.dynamic, args.record)
     failed, end = 0, args.first + args.count
     for first in range(args.first, end, BATCH):
         for failure in failures([generate(seed) for seed in range(first, min(first + BATCH, end))], setup):

@@ -18,7 +18,9 @@ RUNS = (
     ("xnnpack", "executorch"),
     ("tensorrt", "taper"),
 )
-COMPILE_FLAGS = {"tensorrt": ("--max-dynamic-size", 1000)}
+# These compute in float16. They take longer, so only a Setup that names them makes them.
+HALF_RUNS = (("qnn", "taper"),)
+COMPILE_FLAGS = {"qnn": ("--soc-model", "SM8650"), "tensorrt": ("--max-dynamic-size", 1000)}
 RUN_FLAGS = {"tensorrt": ("--tensorrt-on-cpu",)}
 
 
@@ -32,11 +34,11 @@ class Setup:
     record: bool = False
 
 
-def disagreement(actual, single, double):
+def disagreement(actual, single, double, rounding=1e-4):
     """float64 gives the truth, and the error of PyTorch's own float32 shows how much this graph amplifies rounding."""
     if (actual.shape, actual.dtype) != (single.shape, single.dtype):
         return f"expected {single.dtype}{list(single.shape)}, got {actual.dtype}{list(actual.shape)}"
-    allowed = 1e-4 * max(double.abs().max(), 1) + 20 * (single - double).abs().max()
+    allowed = rounding * max(double.abs().max(), 1) + 20 * (single - double).abs().max()
     error = (actual - double).abs().max()
     return None if error <= allowed else f"off by {error:.3g}, where {allowed:.3g} is allowed"
 
@@ -66,8 +68,13 @@ def first_failure(graphs, setup):
                 outputs = programs[target].run(None, *RUN_FLAGS.get(target, ()), runtime=runtime)
             except (AssertionError, RuntimeError) as error:
                 return narrowed, str(error)[-600:]
-            for actual, (single, double) in zip(outputs, expected, strict=True):
-                if problem := disagreement(actual, single, double):
+            judged = expected
+            if (target, runtime) in HALF_RUNS:
+                halves = [output for graph in graphs for output in graph.eager_in_half()]
+                rounding = helpers.TOLERANCES[torch.float16]
+                judged = [(half, double, rounding) for half, (_, double) in zip(halves, expected, strict=True)]
+            for actual, judges in zip(outputs, judged, strict=True):
+                if problem := disagreement(actual, *judges):
                     return narrowed, problem
     return None
 

@@ -31,6 +31,20 @@ class Graph:
         tensors = self.inputs | self.weights
         return self.run({name: t.to(dtype, copy=True) if t.is_floating_point() else t for name, t in tensors.items()})
 
+    def eager_in_half(self):
+        """With every tensor rounded to float16, as an NPU holds it."""
+
+        def rounded(tensor):
+            return tensor.half().float() if tensor.is_floating_point() else tensor
+
+        scope = {"torch": torch, "F": F, "inf": torch.inf}
+        scope |= {name: rounded(tensor) for name, tensor in (self.inputs | self.weights).items()}
+        for name, expression in self.steps.items():
+            scope[name] = result = eval(expression, scope)
+            if not torch.equal(result, rounded(result)):
+                result.copy_(rounded(result))  # In place, so that its views stay views.
+        return [scope[name] for name in self.outputs]
+
     def pruned(self):
         """Without what the outputs do not need."""
         needed = set(self.outputs)

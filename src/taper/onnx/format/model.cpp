@@ -3,6 +3,7 @@
 #include <protozero/pbf_writer.hpp>
 #include <set>
 
+#include "taper/onnx/format/fields.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
 
@@ -11,26 +12,10 @@ namespace {
 
 using Message = protozero::pbf_writer;
 
-constexpr int64_t ir_version = 10;
 constexpr int64_t operator_set = 21;
 constexpr size_t max_bytes = INT32_MAX;
 /// Room for what is not a weight, so that the buffer is seldom moved.
 constexpr size_t bytes_per_entry = 256;
-
-/// The field numbers of onnx.proto, by message.
-namespace field {
-enum Model : uint8_t { model_ir_version = 1, model_producer = 2, model_graph = 7, model_operator_set = 8 };
-enum OperatorSet : uint8_t { set_domain = 1, set_version = 2 };
-enum Graph : uint8_t { graph_node = 1, graph_name = 2, graph_initializer = 5, graph_input = 11, graph_output = 12 };
-enum Node : uint8_t { node_input = 1, node_output, node_name, node_op, node_attribute, node_domain = 7 };
-enum Attribute : uint8_t { attribute_name = 1, as_float, as_int, as_string, as_ints = 8, attribute_kind = 20 };
-enum Tensor : uint8_t { tensor_dims = 1, tensor_type = 2, tensor_name = 8, tensor_bytes = 9 };
-enum ValueInfo : uint8_t { value_name = 1, value_type = 2 };
-enum Type : uint8_t { type_tensor = 1 };
-enum TensorType : uint8_t { type_element = 1, type_shape = 2 };
-enum Shape : uint8_t { shape_dim = 1 };
-enum Dimension : uint8_t { dim_value = 1, dim_name = 2 };
-}  // namespace field
 
 enum AttributeKind : uint8_t { kind_float = 1, kind_int = 2, kind_string = 3, kind_ints = 7 };
 

@@ -11,6 +11,8 @@ namespace taper::onnx::abi {
 /// The oldest release that is accepted is 1.23, the first whose providers can be plug-ins.
 constexpr uint32_t version = 23;
 
+struct Allocator;
+struct Compilation;
 struct Device;
 struct Environment;
 struct Hardware;
@@ -84,5 +86,29 @@ constexpr Entry<void(TensorInfo*)> release_info{99};                         // 
 constexpr Entry<Status*(const TensorInfo*, int*)> element_type_of{60};       // GetTensorElementType
 constexpr Entry<Status*(const TensorInfo*, size_t*)> rank_of{61};            // GetDimensionsCount
 constexpr Entry<Status*(const TensorInfo*, int64_t*, size_t)> sizes_of{62};  // GetDimensions
+
+constexpr Entry<Status*(Text, int, int, int, MemoryInfo**)> name_memory{68};                     // CreateMemoryInfo
+constexpr Entry<void(MemoryInfo*)> release_memory_info{94};                                      // ReleaseMemoryInfo
+constexpr Entry<Status*(const Session*, const MemoryInfo*, Allocator**)> create_allocator{131};  // CreateAllocator
+constexpr Entry<void(Allocator*)> release_allocator{132};                                        // ReleaseAllocator
+constexpr Entry<Status*(Allocator*, const int64_t*, size_t, int, Value**)> allocate_tensor{
+    48};  // CreateTensorAsOrtValue
+
+constexpr Entry<Table()> compile_table{294};  // GetCompileApi
+
+/// The entries of that second table. Most of their names start with ModelCompilationOptions_.
+namespace compiling {
+constexpr Entry<void(Compilation*)> release{0};  // ReleaseModelCompilationOptions
+constexpr Entry<Status*(const Environment*, const Options*, Compilation**)> create{
+    1};  // CreateModelCompilationOptionsFromSessionOptions
+constexpr Entry<Status*(Compilation*, const void*, size_t)> set_input{3};  // SetInputModelFromBuffer
+constexpr Entry<Status*(Compilation*, Text)> set_output{4};                // SetOutputModelPath
+constexpr Entry<Status*(Compilation*, bool)> set_embedding{7};             // SetEpContextEmbedMode
+constexpr Entry<Status*(const Environment*, const Compilation*)> run{8};   // CompileModel
+constexpr Entry<Status*(Compilation*, uint32_t)> set_flags{9};             // SetFlags
+constexpr Entry<Status*(Compilation*, int)> set_optimization{11};          // SetGraphOptimizationLevel
+
+constexpr uint32_t must_compile_a_node = 1;
+}  // namespace compiling
 
 }  // namespace taper::onnx::abi

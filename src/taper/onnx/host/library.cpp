@@ -23,13 +23,28 @@ void log(void* /*context*/, int /*severity*/, abi::Text /*category*/, abi::Text 
   if (logged_error().empty()) logged_error() = message;
 }
 
-std::string find_library() {
-  if (const char* chosen = std::getenv("TAPER_ONNXRUNTIME"); chosen != nullptr && *chosen != '\0') return chosen;
-  return find_versioned_file(vendor::packages_folder(vendor::toolset("onnxruntime")) + "/onnxruntime/capi",
-                             "libonnxruntime.so");
+std::string last_file_in(const std::string& folder, const std::string& prefix) {
+  std::string last;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (entry.path().filename().string().starts_with(prefix)) last = std::max(last, entry.path().string());
+  }
+  return last;
 }
 
 }  // namespace
+
+std::string find_library() {
+  if (const char* chosen = std::getenv("TAPER_ONNXRUNTIME"); chosen != nullptr && *chosen != '\0') return chosen;
+  const std::string name = "libonnxruntime.so", given = given_library(name);
+  if (!given.empty()) return given;
+  return find_versioned_file(vendor::packages_folder(vendor::toolset("onnxruntime")) + "/onnxruntime/capi", name);
+}
+
+std::string given_library(const std::string& prefix) {
+  const char* folder = std::getenv("TAPER_LIBRARIES");
+  return folder != nullptr && *folder != '\0' ? last_file_in(std::filesystem::absolute(folder), prefix) : "";
+}
 
 Library& Library::get() {
   // Never destroyed: the providers' own static objects may be gone by then.
@@ -80,13 +95,9 @@ void* load_shared_library(const std::string& file) {
 }
 
 std::string find_versioned_file(const std::string& folder, const std::string& prefix) {
-  std::set<std::string> found;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    if (entry.path().filename().string().starts_with(prefix)) found.insert(entry.path());
-  }
+  std::string found = last_file_in(folder, prefix);
   require(!found.empty(), "{} has no {}", folder, prefix);
-  return *found.rbegin();
+  return found;
 }
 
 }  // namespace taper::onnx

@@ -17,7 +17,7 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 /// ONNX Runtime, loaded once for the process with its telemetry off. It is never unloaded. Failures throw Error.
 class Library {
  public:
-  /// The file that `$TAPER_ONNXRUNTIME` names, or else the one that `taper setup` installed.
+  /// The file that `$TAPER_ONNXRUNTIME` names, or else a `given_library`, or else what `taper setup` installed.
   static Library& get();
 
   const std::string& path() const { return path_; }
@@ -60,6 +60,13 @@ class Library {
   std::mutex providers_lock_;
   std::set<std::string> providers_;
 };
+
+/// The path of ONNX Runtime, which `Library::get` loads.
+std::string find_library();
+
+/// The library whose name starts with `prefix` in the folder that `$TAPER_LIBRARIES` names, as it does on a device.
+/// Empty if there is none.
+std::string given_library(const std::string& prefix);
 
 /// Loads a shared library for good, so that a provider which names it as a dependency finds it.
 void* load_shared_library(const std::string& file);

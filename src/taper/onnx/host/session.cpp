@@ -50,10 +50,9 @@ Owned<abi::Options> make_options(const Placement& placement) {
   library.call(abi::add_setting, options.get(), "session.force_spinning_stop", "1");
   for (const auto& [key, value] : placement.settings)
     library.call(abi::add_setting, options.get(), key.c_str(), value.c_str());
-  if (placement.device == nullptr) {
+  if (placement.device == nullptr || !placement.rewrites)
     library.call(abi::set_optimization, options.get(), abi::optimize_nothing);
-    return options;
-  }
+  if (placement.device == nullptr) return options;
   library.call(abi::add_setting, options.get(), "session.disable_cpu_ep_fallback", "1");
   std::vector<abi::Text> keys, values;
   for (const auto& [key, value] : placement.provider_options) {
@@ -73,6 +72,11 @@ Session::Session(Bytes model, const Placement& placement)
   library_.call(abi::output_count, session_.get(), &outputs);
   for (size_t i = 0; i < inputs_; ++i) names_.push_back(input_name(i));
   for (size_t i = 0; i < outputs; ++i) names_.push_back(output_name(i));
+  if (placement.memory.empty()) return;
+  const Owned<abi::MemoryInfo> memory =
+      library_.make(abi::release_memory_info, abi::name_memory, placement.memory.c_str(), abi::plain_allocator, 0,
+                    abi::default_memory);
+  allocator_ = library_.make(abi::release_allocator, abi::create_allocator, session_.get(), memory.get());
 }
 
 void Session::run(EValue::List args) {
@@ -82,6 +86,7 @@ void Session::run(EValue::List args) {
           output_count(), counted(args.size(), "argument"));
   std::vector<abi::Text> names;
   for (const std::string& name : names_) names.push_back(name.c_str());
+  if (allocator_) return run_in_place(args, names);
   std::vector<Owned<abi::Value>> owned;
   std::vector<abi::Value*> values(args.size());
   for (size_t i = 0; i < inputs_; ++i) values[i] = owned.emplace_back(wrapped(library_, args[i]->tensor())).get();
@@ -89,6 +94,26 @@ void Session::run(EValue::List args) {
   library_.call(abi::run, session_.get(), nullptr, names.data(), values.data(), inputs_, names.data() + inputs_,
                 output_count(), values.data() + inputs_);
   for (size_t i = inputs_; i < args.size(); ++i) owned.emplace_back(values[i], library_[abi::release_value]);
+  for (size_t i = inputs_; i < args.size(); ++i) copy_result(library_, values[i], args[i]->tensor());
+}
+
+void Session::run_in_place(EValue::List args, const std::vector<abi::Text>& names) {
+  std::vector<abi::Value*> values;
+  for (size_t i = 0; i < args.size(); ++i) {
+    const Tensor& tensor = args[i]->tensor();
+    if (i == allocated_.size()) {
+      allocated_.push_back(library_.make(abi::release_value, abi::allocate_tensor, allocator_.get(),
+                                         tensor.shape().begin(), static_cast<size_t>(tensor.rank()),
+                                         element_type(tensor.dtype())));
+      allocated_bytes_.push_back(tensor.bytes());
+    }
+    require(tensor.bytes() == allocated_bytes_[i], "an argument in shared memory has changed its size");
+    void* data = nullptr;
+    library_.call(abi::data_of, values.emplace_back(allocated_[i].get()), &data);
+    if (i < inputs_) std::copy_n(tensor.data<std::byte>(), tensor.bytes(), static_cast<std::byte*>(data));
+  }
+  library_.call(abi::run, session_.get(), nullptr, names.data(), values.data(), inputs_, names.data() + inputs_,
+                output_count(), values.data() + inputs_);
   for (size_t i = inputs_; i < args.size(); ++i) copy_result(library_, values[i], args[i]->tensor());
 }
 

@@ -22,6 +22,10 @@ struct Placement {
   /// ONNX Runtime's own "configuration entries".
   KeyValues settings;
   int threads = 1;
+  /// False gives the provider the graph as it is written, with its nodes' names.
+  bool rewrites = true;
+  /// The name of the provider's allocator, if the inputs and outputs are to lie in its memory. Their shapes are fixed.
+  std::string memory;
 };
 
 /// The placement as ONNX Runtime takes it, to make a session or to compile ahead of time.
@@ -40,10 +44,16 @@ class Session {
   void run(EValue::List args);
 
  private:
+  /// Copies the arguments to and from tensors that the first call makes in the provider's memory.
+  void run_in_place(EValue::List args, const std::vector<abi::Text>& names);
+
   Library& library_ = Library::get();
   Owned<abi::Session> session_;
   size_t inputs_ = 0;
   std::vector<std::string> names_;
+  Owned<abi::Allocator> allocator_{nullptr, nullptr};
+  std::vector<Owned<abi::Value>> allocated_;
+  std::vector<size_t> allocated_bytes_;
 };
 
 }  // namespace taper::onnx

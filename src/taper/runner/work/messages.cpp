@@ -233,7 +233,7 @@ Outcome read_reply(const std::string& trip, const SharedBytes& file) {
 }
 
 std::string file_key(const SharedBytes& contents) {
-  return content_key({DType::u8, {std::ssize(contents.bytes)}, contents.bytes.data(), contents.storage});
+  return content_key(HostTensor(DType::u8, {std::ssize(contents.bytes)}, contents.bytes.data(), contents.storage));
 }
 
 }  // namespace taper::runner

@@ -1,0 +1,1 @@
+taper_library(qnn_format USES support PRIVATE taper_pte)
