@@ -12,7 +12,9 @@ ALLOWED = re.compile(r"taper::|neutron[A-Z]|mem(cpy|move|set|cmp|chr)$|strlen$|_
 
 
 @pytest.mark.quick
-@pytest.mark.parametrize("part", ["base", "formats/pte", "runtime", "backends/neutron/payload", "backends/neutron/board"])
+@pytest.mark.parametrize(
+    "part", ["base", "formats/pte", "runtime", "backends/neutron/payload", "backends/neutron/board"]
+)
 def test_nothing_else_is_needed(part):
     (library,) = (ROOT / "build/src/taper" / part).glob("*.a")
     listing = subprocess.run(

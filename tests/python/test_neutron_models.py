@@ -99,6 +99,25 @@ def test_the_views_around_a_linear_layer_get_clusters_of_their_own(tmp_path, qua
     assert torch.equal(without_views.run()[0], program.run()[0])
 
 
+class Tokens(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1, padding_mode="reflect"), nn.PReLU(8))
+        self.head = nn.Linear(8, 6)
+
+    def forward(self, x):
+        return self.head(self.stem(x).flatten(2).transpose(1, 2))
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+def test_operators_that_were_decomposed_are_whole_again(tmp_path, batch):
+    model = quantized_archive(tmp_path, Tokens(), torch.randn(batch, 3, 6, 5), nxp_quantizer)
+    program, (partition,) = to_tflite(model)
+    assert [each["op"] for each in program.report["fallbacks"] if "quantize" not in each["op"]] == []
+    assert {"PRELU", "FULLY_CONNECTED"} <= set(partition.operators())
+    assert error_of(partition.run_in_float(model.inputs)[0], model.eager()[0]) < 0.02
+
+
 def test_pools_and_a_convolution_over_one_axis_are_delegated_with_their_views(tmp_path):
     layers = nn.Conv1d(3, 8, 3), nn.ReLU(), nn.MaxPool1d(2), nn.AvgPool1d(3), nn.Flatten(), nn.Linear(24, 4)
     model = quantized_archive(tmp_path, nn.Sequential(*layers), torch.randn(2, 3, 20), nxp_quantizer)

@@ -59,10 +59,19 @@ Values move_the_integers_of_a_weight(const Node& root) {
   return {dequantize_per_channel(*weight)};
 }
 
+/// A decomposition repeats the weight for each batch where it cannot flatten the input.
 Values product_to_linear(const Node& root) {
   const auto args = root.as(matmul);
-  if (!args || args->b.rank() != 2 || !is_dequantized_weight(args->b)) return {};
-  return {linear({args->a, transpose(args->b, 0, 1), {}})};
+  if (!args) return {};
+  const auto repeated = produced_by(args->b, expand);
+  const Value weight = repeated ? repeated->input : args->b;
+  const Dims matrix{args->b.dim(-2), args->b.dim(-1)};
+  if (!is_dequantized_weight(weight) ||
+      weight.shape() != joined(Dims(std::max<int64_t>(weight.rank() - 2, 0), 1), matrix) ||
+      root.result().shape() != with_size(args->a.shape(), args->a.rank() - 1, matrix[1])) {
+    return {};
+  }
+  return {linear({args->a, transpose(view({weight, matrix}), 0, 1), {}})};
 }
 
 Values take_in_quantized_bias(const Node& root) {

@@ -13,6 +13,7 @@
 #include "taper/ops/core/resize.h"
 #include "taper/ops/operand.h"
 #include "taper/passes/isolate_moves.h"
+#include "taper/passes/match.h"
 #include "taper/passes/rewrite.h"
 
 namespace taper::backends::neutron {
@@ -33,6 +34,33 @@ Values divide_by_multiplying(const Node& root) {
   const std::span divisors(args->b.constant()->data<float>(), args->b.constant()->numel());
   if (!std::ranges::all_of(divisors, [](float divisor) { return std::isnormal(1 / divisor); })) return {};
   return {ops::mul({args->a, ops::reciprocal({args->b})})};
+}
+
+/// A decomposed archive has `where(x > 0, x, slope * x)`.
+Values recognize_prelu(const Node& root) {
+  const auto choice = root.as(ops::where);
+  const auto test = choice ? produced_by(choice->condition, ops::gt) : std::nullopt;
+  const auto product = test ? produced_by(choice->if_false, ops::mul) : std::nullopt;
+  if (!product || test->a != choice->if_true || passes::uniform_value(test->b) != 0 ||
+      test->a.type() != root.result().type() || test->a.dtype() != DType::f32) {
+    return {};
+  }
+  for (const auto& [input, slope] : passes::either_order(*product)) {
+    if (input == test->a) return {ops::prelu({input, slope})};
+  }
+  return {};
+}
+
+/// A decomposed archive pads by indexing one axis with a constant vector.
+Values index_to_selection(const Node& root) {
+  const auto args = root.as(ops::index);
+  if (!args || root.inputs().size() != 2) return {};
+  const auto given = std::ranges::find_if(args->indices, [](const ir::MaybeValue& index) { return index.has_value(); });
+  const HostTensor* indices = (*given)->constant();
+  if (indices == nullptr || indices->shape().rank() != 1) return {};
+  const bool wraps =
+      std::ranges::any_of(std::span(indices->data<int64_t>(), indices->numel()), [](int64_t i) { return i < 0; });
+  return wraps ? Values() : Values{ops::index_select({args->input, given - args->indices.begin(), **given})};
 }
 
 /// Each element of its result is an element of an operand, and rounding first picks the same one.
@@ -82,8 +110,9 @@ bool range_saturating_inputs(ir::Graph& graph, passes::PassContext& /*context*/)
 }  // namespace
 
 std::vector<passes::Pass> float_passes() {
-  return {passes::pattern_pass("spell-for-neutron", "Writes SiLU, hard sigmoid and division by a constant as products",
-                               {split_activation, divide_by_multiplying})};
+  return {passes::pattern_pass("spell-for-neutron",
+                               "Writes SiLU, division, indexing and the like in Neutron's operators",
+                               {split_activation, divide_by_multiplying, recognize_prelu, index_to_selection})};
 }
 
 std::vector<passes::Pass> edge_passes() {
