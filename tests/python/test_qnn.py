@@ -134,6 +134,19 @@ def test_integers_are_exact_or_stay_on_the_cpu(tmp_path):
     assert sorted(reasons(program)) == ["add_1", "to_1"]
 
 
+def test_what_the_provider_gets_wrong_is_avoided(tmp_path):
+    def function(x, mask, image):
+        nearly_gelu = 0.5 * x * (1 + torch.erf(x / 2))
+        pooled = F.avg_pool2d(image, 3, 1, (0, 1), count_include_pad=False)
+        return F.scaled_dot_product_attention(x, x, x, mask), nearly_gelu, pooled
+
+    mask = torch.tensor([[True, False, True], [False] * 3, [True] * 3])
+    model = export(tmp_path, function, [torch.randn(1, 2, 3, 8), mask, torch.randn(1, 2, 289, 3)])
+    program = compiled(model)
+    assert set(reasons(program)) == {"erf", "avg_pool2d"}
+    assert error_of(program.run(), model.eager()) < 3e-3
+
+
 def test_a_crash_of_the_compiler_leaves_one_node_on_the_cpu(tmp_path):
     # It crashes on a gather whose coordinates it must first put together from constants.
     rows, columns = torch.tensor([[[[0, 1]]]]), torch.tensor([[[[2, 0]]]])

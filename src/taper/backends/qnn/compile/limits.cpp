@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "taper/ir/sizes/bindings.h"
 #include "taper/ops/core/activation.h"
+#include "taper/ops/core/attention.h"
 #include "taper/ops/core/indexing.h"
 #include "taper/ops/core/movement.h"
+#include "taper/ops/core/pooling.h"
+#include "taper/ops/core/reduction.h"
 #include "taper/ops/operand.h"
 #include "taper/passes/rewrite.h"
 #include "taper/support/text.h"
@@ -23,6 +27,23 @@ ir::Values compare_with_zero(const ir::Node& root) {
   const auto cast = root.as(ops::cast);
   if (!cast || cast->dtype != DType::boolean || !is_integer(cast->input.dtype())) return {};
   return {ops::compared(ops::ne, cast->input, 0)};
+}
+
+/// A query that sees no key gives zeros. The usual parts find those by an infinity, which the NPU does not have.
+ir::Values mask_unseeing_queries(const ir::Node& root) {
+  const auto args = root.as(ops::attention);
+  if (!args || !args->mask || args->mask->dtype() != DType::boolean || args->mask->constant() != nullptr) return {};
+  if (!is_static(args->query.shape()) || !is_static(args->key.shape()) || args->key.dim(2) == 0) return {};
+  const ir::Value sees_a_key = ops::amax({ops::cast({*args->mask, args->query.dtype()}), {3}});
+  return {ops::mul({root.op().decompose(root.arguments()).front(), sees_a_key})};
+}
+
+/// Where some windows count fewer elements than others, the NPU divides wrongly on long axes.
+void check_average_pool(const ops::AvgPool& args) {
+  constexpr int64_t longest_side = 64;
+  if (!args.ceil_mode && (args.count_include_pad || args.padding == ir::Ints{0, 0})) return;
+  require(std::max(args.input.dim(2).range().max, args.input.dim(3).range().max) <= longest_side,
+          "the NPU's averages of partial windows are trusted only on sides of up to {}", longest_side);
 }
 
 /// Whether the index is a constant that lies inside an axis of this size.
@@ -70,12 +91,13 @@ void check_node(const ir::Node& node) {
     require(size_of(cast->dtype) >= sizeof(int32_t), "the NPU's cast to {} saturates, and PyTorch's wraps",
             cast->dtype);
   require(!node.is(ops::erf), "Qualcomm's provider takes any formula around erf for GELU, whatever its constants");
+  if (const auto pool = node.as(ops::avg_pool2d)) check_average_pool(*pool);
   onnx::check_node(node, dialect());
 }
 
 passes::Pass workarounds() {
   return passes::pattern_pass("qnn-workarounds", "Avoids the forms that Qualcomm's NPU gets wrong",
-                              {compare_with_zero, merge_indexed_axes});
+                              {compare_with_zero, mask_unseeing_queries, merge_indexed_axes});
 }
 
 quantize::Constraints quantization() {
