@@ -9,6 +9,7 @@
 #include "taper/backends/tensorrt/compile/autocast.h"
 #include "taper/backends/tensorrt/compile/backend.h"
 #include "taper/backends/xnnpack/compile/backend.h"
+#include "taper/compiler/arm_targets.h"
 #include "taper/compiler/compiler.h"
 #include "taper/passes/general.h"
 #include "taper/support/error.h"
@@ -67,9 +68,20 @@ constexpr NamedTarget targets[] = {
      }},
     {"qnn", qnn_target},
     {"tensorrt", tensorrt_target},
+    {"tosa", tosa_target},
+    {"ethos-u55-32", ethos_u_target},
+    {"ethos-u55-64", ethos_u_target},
+    {"ethos-u55-128", ethos_u_target},
+    {"ethos-u55-256", ethos_u_target},
+    {"ethos-u65-256", ethos_u_target},
+    {"ethos-u65-512", ethos_u_target},
+    {"ethos-u85-128", ethos_u_target},
+    {"ethos-u85-256", ethos_u_target},
+    {"ethos-u85-512", ethos_u_target},
+    {"ethos-u85-1024", ethos_u_target},
+    {"ethos-u85-2048", ethos_u_target},
+    {"vgf", vgf_target},
 };
-
-constexpr std::string_view planned_families[] = {"tosa", "ethos-u", "vgf"};
 
 }  // namespace
 
@@ -82,10 +94,6 @@ std::vector<std::string> target_names() {
 Target find_target(const Options& options) {
   for (const NamedTarget& target : targets) {
     if (target.name == options.target) return target.make(options);
-  }
-  for (const std::string_view family : planned_families) {
-    require(!options.target.starts_with(family), "this version of Taper has no back end for '{}'; its targets are {}",
-            options.target, join(target_names()));
   }
   throw UsageError(fmt::format("--target: there is no target '{}' (there are {}){}", options.target,
                                join(target_names()), did_you_mean(options.target, target_names())));

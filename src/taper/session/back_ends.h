@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "taper/backends/arm/host/loaders.h"
 #include "taper/backends/neutron/host/loader.h"
 #include "taper/backends/qnn/run/loader.h"
 #include "taper/backends/tensorrt/run/loader.h"
@@ -35,11 +36,15 @@ class BackEnds {
   backends::QnnLoader qnn_;
   backends::XnnpackLoader xnnpack_{engine_};
   backends::NeutronHostLoader neutron_;
+  backends::arm::HostLoader tosa_ = backends::arm::HostLoader::tosa();
+  backends::arm::HostLoader ethos_u_ = backends::arm::HostLoader::ethos_u();
+  backends::arm::HostLoader vgf_ = backends::arm::HostLoader::vgf();
   backends::AbsentNeutronLoader compiled_neutron_;
   backends::TensorRtLoader tensorrt_;
   backends::TensorRtEngineLoader tensorrt_engines_;
-  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_, &xnnpack_,  &neutron_,         &compiled_neutron_,
-                                                    &qnn_,    &tensorrt_, &tensorrt_engines_};
+  std::vector<runtime::DelegateLoader*> loaders_ = {&engine_,  &xnnpack_,  &neutron_,          &compiled_neutron_,
+                                                    &qnn_,     &tensorrt_, &tensorrt_engines_, &tosa_,
+                                                    &ethos_u_, &vgf_};
 };
 
 }  // namespace taper::session

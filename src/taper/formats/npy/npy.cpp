@@ -151,12 +151,16 @@ HostTensor byte_swapped(const HostTensor& tensor) {
 
 bool has_signature(Bytes file) { return text_of(file).starts_with(signature); }
 
-HostTensor read(const SharedBytes& file) {
+SharedBytes read_raw(const SharedBytes& file) {
   require(has_signature(file.bytes), "not a .npy file");
   const std::string_view text = header_text(file.text());
-  const Header header = HeaderParser(text).parse();
   const size_t start = text.data() + text.size() - file.text().data();
-  const SharedBytes data = file.slice(start, file.bytes.size() - start);
+  return file.slice(start, file.bytes.size() - start);
+}
+
+HostTensor read(const SharedBytes& file) {
+  const SharedBytes data = read_raw(file);
+  const Header header = HeaderParser(header_text(file.text())).parse();
 
   const std::optional<size_t> needed = header.shape.checked_bytes(size_of(header.dtype));
   require(needed, "no array can have the shape {}", header.shape);

@@ -14,6 +14,9 @@ bool has_signature(Bytes file);
 /// The array of a .npy file of any version, element order and byte order. It is used in place where it can be.
 HostTensor read(const SharedBytes& file);
 
+/// The bytes of the elements, whatever their type, such as a byte string.
+SharedBytes read_raw(const SharedBytes& file);
+
 /// Writes what `numpy.save` would. NumPy has no bfloat16, so that becomes float32, which is exact.
 void write(const HostTensor& tensor, Sink& sink);
 

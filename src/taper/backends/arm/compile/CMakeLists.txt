@@ -1,0 +1,1 @@
+taper_library(arm_compile USES options partition tosa_lowering PRIVATE taper_arm_tools taper_ethos_u taper_npy taper_zip)

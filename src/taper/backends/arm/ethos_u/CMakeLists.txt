@@ -1,0 +1,1 @@
+taper_library(ethos_u FREESTANDING USES runtime)

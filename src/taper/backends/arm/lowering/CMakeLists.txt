@@ -1,0 +1,1 @@
+taper_library(tosa_lowering USES ops partition passes quantize tosa)

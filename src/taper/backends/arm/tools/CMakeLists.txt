@@ -1,0 +1,1 @@
+taper_library(arm_tools USES support PRIVATE taper_vendor)

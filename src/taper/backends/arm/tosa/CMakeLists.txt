@@ -1,0 +1,1 @@
+taper_library(tosa USES support PRIVATE taper_pte)

@@ -1,0 +1,1 @@
+taper_test(ethos_u USES ethos_u support)
