@@ -46,6 +46,9 @@ class Builder {
   Id reshaped(Id x, const ir::Dims& to);
   Id transposed(Id x, const Ints& axes);
   Id sliced(Id x, int64_t axis, const ir::Dim& start, const ir::Dim& length);
+  /// Cuts `(size + excess) % step` elements off the end of a dynamic axis, which leaves `length`. It takes shape
+  /// operators.
+  Id trimmed(Id x, int64_t axis, int64_t excess, int64_t step, const ir::Dim& length);
   /// `amounts` has one before and one after each axis.
   Id padded(Id x, const ir::Dims& amounts, double value);
   Id concatenated(const std::vector<Id>& parts, int64_t axis);

@@ -22,6 +22,18 @@ Id Builder::sizes(const ir::Dims& dims) {
   return count == 1 ? parts[0] : add(Op::concat_shape, parts, Element::sizes, {count});
 }
 
+Id Builder::trimmed(Id x, int64_t axis, int64_t excess, int64_t step, const ir::Dim& length) {
+  const ir::Dims from = shape(x);
+  const int64_t rank = std::ssize(from);
+  const auto of_both = [&](Op op, Id a, Id b) { return add(op, {a, b}, Element::sizes, {1}); };
+  std::vector<Id> lengths;
+  for (int64_t i = 0; i < rank; ++i) lengths.push_back(add(Op::dim, {x}, Element::sizes, {1}, {.axes = {i}}));
+  const Id total = of_both(Op::add_shape, lengths[axis], sizes({excess}));
+  lengths[axis] = of_both(Op::sub_shape, lengths[axis], of_both(Op::mod_shape, total, sizes({step})));
+  return add(Op::slice, {x, sizes(ir::Dims(rank, 0)), add(Op::concat_shape, lengths, Element::sizes, {rank})}, type(x),
+             ops::with_size(from, axis, length));
+}
+
 Id Builder::computed_size(const ir::Dim& size) {
   if (size.is_static()) return sizes({size});
   if (const std::optional<Id> measured = measured_size(size)) return *measured;

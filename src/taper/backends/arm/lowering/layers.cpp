@@ -145,7 +145,8 @@ Placed convolution(To& to, const ops::Convolution& args) {
     require(!transposed || (before.size() == 2 && window.dilation[i] == 1 && before[i] < extents[i]),
             "TOSA's transposed convolution has up to two axes, no dilation, and less padding than its kernel");
   }
-  if (!transposed) image = fitted_to_windows(to, image, extents, {shape.begin() + 1, shape.end() - 1}, window);
+  if (!transposed)
+    image = fitted_to_windows(to, image, extents, {shape.begin() + 1, shape.end() - 1}, x.grid.nearest(0), window);
 
   const Op op = transposed ? Op::transpose_conv2d : before.size() == 3 ? Op::conv3d : Op::conv2d;
   Id result = 0;

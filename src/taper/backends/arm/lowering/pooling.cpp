@@ -2,6 +2,8 @@
 
 #include "taper/ops/core/pooling.h"
 
+#include <cmath>
+
 #include "taper/backends/arm/lowering/rules.h"
 #include "taper/ir/sizes/bindings.h"
 #include "taper/ops/core/reduction.h"
@@ -14,24 +16,26 @@ Quantized image_of(To& to, ir::Value input) {
   return {to.arranged(x, channels_last(4)), x.grid};
 }
 
-Placed pool(To& to, Op op, Quantized x, const Ints& kernel, const Ints& stride, const Ints& padding) {
+Placed pool(To& to, Op op, Quantized x, const Ints& kernel, const Ints& stride, const Ints& padding, bool ceil_mode) {
   // A pool rounds to the grid of its input, which may be coarser than the result's.
   if (op == Op::avg_pool2d && x.grid.type == Element::i8 && x.grid.scale > to.result_grid().scale) {
     const Grid finer{Element::i16, x.grid.scale / 128};
     x = {to.rescaled(x, finer), finer};
   }
   Attributes window{.kernel = kernel, .stride = stride, .pad = {padding[0], 0, padding[1], 0}};
-  std::vector<Id> inputs{fitted_to_windows(to, x.id, kernel, ops::sub_shape(to.result_shape(), 2, 4), window)};
+  std::optional<double> filler;
+  if (!ceil_mode && (op == Op::max_pool2d || padding == Ints{0, 0}))
+    filler = to.is_quantized() ? x.grid.min() : -HUGE_VAL;
+  std::vector<Id> inputs{fitted_to_windows(to, x.id, kernel, ops::sub_shape(to.result_shape(), 2, 4), filler, window)};
   if (op == Op::avg_pool2d) inputs.insert(inputs.end(), 2, to.zero_point_of(x.grid));
   x.id = to.add(op, inputs, x.grid.type, permuted(to.result_shape(), x.order), window);
   return to.as_result(x);
 }
 
 Placed max_pool(To& to, const ops::MaxPool& args) {
-  // The result's shape tells the effect of `ceil_mode`.
   const auto& [input, kernel, stride, padding, dilation, ceil_mode] = args;
   require(dilation == Ints{1, 1}, "TOSA's pools have no dilation");
-  return pool(to, Op::max_pool2d, image_of(to, input), kernel, stride, padding);
+  return pool(to, Op::max_pool2d, image_of(to, input), kernel, stride, padding, ceil_mode);
 }
 
 /// TOSA never counts its own padding, so padding that counts is added first.
@@ -39,9 +43,9 @@ Placed average_pool(To& to, const ops::AvgPool& args) {
   const auto& [input, kernel, stride, padding, ceil_mode, count_include_pad, divisor] = args;
   require(!divisor, "TOSA's average pool takes no divisor");
   Quantized x = image_of(to, input);
-  if (!count_include_pad) return pool(to, Op::avg_pool2d, x, kernel, stride, padding);
+  if (!count_include_pad) return pool(to, Op::avg_pool2d, x, kernel, stride, padding, ceil_mode);
   x.id = to.padded(x.id, {0, 0, padding[0], padding[0], padding[1], padding[1], 0, 0}, x.grid.nearest(0));
-  return pool(to, Op::avg_pool2d, x, kernel, stride, {0, 0});
+  return pool(to, Op::avg_pool2d, x, kernel, stride, {0, 0}, ceil_mode);
 }
 
 ir::Dim count_of(const ops::Reduce& args) { return product(permuted(args.input.shape(), args.axes)); }
@@ -117,7 +121,7 @@ Placed adaptive_pool(To& to, const ops::AdaptivePool& args) {
             "TOSA's windows have one static size, and {} does not divide into {}", input.dim(i + 2), size[i]);
     kernel.push_back(input.dim(i + 2).value() / size[i].value());
   }
-  return pool(to, Op::avg_pool2d, image_of(to, input), kernel, kernel, {0, 0});
+  return pool(to, Op::avg_pool2d, image_of(to, input), kernel, kernel, {0, 0}, false);
 }
 
 template <Op op>
@@ -129,17 +133,24 @@ Placed extreme(To& to, const ops::Reduce& args) {
 
 }  // namespace
 
-Id fitted_to_windows(To& to, Id image, const Ints& extents, const ir::Dims& counts, Attributes& window) {
+Id fitted_to_windows(To& to, Id image, const Ints& extents, const ir::Dims& counts, std::optional<double> filler,
+                     Attributes& window) {
   for (int64_t i = 0; i < std::ssize(extents); ++i) {
     const ir::Dim size = to.shape(image)[i + 1];
-    const ir::Dim reach = (counts[i] - 1) * window.stride[i] + extents[i] - window.pad[2 * i];
+    const int64_t before = window.pad[2 * i], stride = window.stride[i];
+    const ir::Dim reach = (counts[i] - 1) * stride + extents[i] - before;
     const ir::Dim after = reach - size;
-    require(after.is_static(),
+    window.pad[2 * i + 1] = after.is_static() ? std::max<int64_t>(after.value(), 0) : 0;
+    if (after.is_static()) {
+      if (after.value() < 0) image = to.sliced(image, i + 1, 0, reach);
+      continue;
+    }
+    require(filler && to.profile().shape_operators,
             "TOSA's windows end exactly at the padding, so with a stride of {} the size {} must leave one remainder; "
-            "export it as a multiple, such as {} * Dim(...)",
-            window.stride[i], size, window.stride[i]);
-    if (after.value() < 0) image = to.sliced(image, i + 1, 0, reach);
-    window.pad[2 * i + 1] = std::max<int64_t>(after.value(), 0);
+            "export it as a multiple, such as {} * Dim(...){}",
+            stride, size, stride, filler ? ", or use --tosa-version 1.1" : "");
+    const ir::Dims amounts = ops::with_size(ir::Dims(2 * (extents.size() + 2), 0), 2 * i + 3, before);
+    image = to.trimmed(to.padded(image, amounts, *filler), i + 1, before - extents[i], stride, reach);
   }
   return image;
 }

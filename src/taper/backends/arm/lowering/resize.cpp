@@ -35,7 +35,7 @@ Placed resize(To& to, const ops::Resize& args) {
   const auto weights = static_cast<double>(product.value());
   if (given.grid == to.result_grid()) return to.rescaled({image, {type, 1 / weights}}, {given.grid.type});
   const double zero = static_cast<double>(given.grid.zero_point) * weights;
-  const Placed centred = zero == 0 ? image : to.combine(Op::sub, {image, to.scalar(type, zero)});
+  const Placed centred = zero == 0 ? Placed(image) : to.combine(Op::sub, {image, to.scalar(type, zero)});
   return to.as_result({centred, {type, given.grid.scale / weights}});
 }
 

@@ -34,6 +34,10 @@ inline Order channels_last(int64_t rank) { return ending_with(row_major(rank), {
 
 /// TOSA's windows must end exactly where their padded input does. This cuts off the end of the channels-last `image`
 /// where no window reaches it, and sets the padding after each axis of `window`, which holds that before.
-Id fitted_to_windows(To& to, Id image, const Ints& extents, const ir::Dims& counts, Attributes& window);
+///
+/// Where that cut depends on a dynamic size, the padding must come first. `filler` is its value, if it has one and is
+/// the same on both sides.
+Id fitted_to_windows(To& to, Id image, const Ints& extents, const ir::Dims& counts, std::optional<double> filler,
+                     Attributes& window);
 
 }  // namespace taper::backends::tosa

@@ -44,7 +44,7 @@ class Translation : public Builder {
   /// `integers` in a quantized node, and otherwise `floats`.
   Quantized numbers(ir::Value value);
   /// The same real numbers on the result's grid, if it has one.
-  Placed as_result(const Quantized& x) { return is_quantized() ? rescaled(x, result_grid()) : x; }
+  Placed as_result(const Quantized& x) { return is_quantized() ? rescaled(x, result_grid()) : Placed(x); }
   /// For an operator that does no arithmetic: the operand as it is or, in a quantized node, on the result's grid.
   Placed like_result(ir::Value value);
 
