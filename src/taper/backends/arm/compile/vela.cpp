@@ -73,7 +73,7 @@ void read_arrays(const zip::Reader& arrays, VelaOutput& output) {
 
 /// The summary has a line of names and a line of values.
 void read_estimates(std::string_view summary, VelaOutput& output) {
-  const size_t line_end = std::min(summary.find('\n'), summary.size());
+  const size_t line_end = std::min(summary.find_first_of("\r\n"), summary.size());
   std::istringstream names(std::string(summary.substr(0, line_end))), values(std::string(summary.substr(line_end)));
   std::map<std::string, double, std::less<>> columns;
   for (std::string name, value; std::getline(names, name, ',') && std::getline(values, value, ',');)

@@ -13,18 +13,7 @@ using partition::permuted;
 
 constexpr size_t most_axes = 6;
 
-/// With -1 for each dynamic size.
-ir::Dims left_open(ir::Dims shape) {
-  std::ranges::replace_if(
-      shape, [](const ir::Dim& size) { return !size.is_static(); }, dynamic_size);
-  return shape;
-}
-
 }  // namespace
-
-int64_t count_dynamic(const ir::Dims& shape) {
-  return std::ranges::count_if(shape, [](const ir::Dim& size) { return !size.is_static(); });
-}
 
 Graph Builder::finish(const std::vector<Id>& outputs) && {
   for (const Id id : outputs) {
@@ -40,9 +29,9 @@ Id Builder::declare(Element type, const ir::Dims& shape) {
   require(profile_.floats || type != Element::f32, "{} has no floats, and this node is not quantized", profile_.name);
   require(product(shape) != 0, "TOSA has no empty tensors");
   Ints sizes;
-  for (const ir::Dim& size : left_open(shape)) {
-    require(size.value() <= INT32_MAX, "TOSA's sizes have 32 bits");
-    sizes.push_back(size.value());
+  for (const ir::Dim& size : shape) {
+    sizes.push_back(size.is_static() ? size.value() : dynamic_size);
+    require(sizes.back() <= INT32_MAX, "TOSA's sizes have 32 bits");
   }
   graph_.tensors.push_back({type, std::move(sizes)});
   shapes_.push_back(shape);
@@ -92,7 +81,8 @@ Id Builder::reshaped(Id x, const ir::Dims& to) {
   if (const Operator* before = producer(x, Op::reshape)) x = before->inputs[0];
   if (shape(x) == to) return x;
   if (is_constant(x) && is_static(to)) return constant(type(x), graph_.tensors[x].data->reshaped(static_shape(to)));
-  return add(Op::reshape, {x, sizes(count_dynamic(to) == 1 ? left_open(to) : to)}, type(x), to);
+  size_sources.push_back(x);
+  return add(Op::reshape, {x, sizes(to)}, type(x), to);
 }
 
 Id Builder::transposed(Id x, const Ints& axes) {
@@ -102,7 +92,7 @@ Id Builder::transposed(Id x, const Ints& axes) {
   const ir::Dims from = shape(x), to = permuted(from, axes);
   Ints moved = axes;
   std::erase_if(moved, [&](int64_t axis) { return from[axis] == 1; });
-  if (std::ranges::is_sorted(moved) && count_dynamic(to) <= 1) return reshaped(x, to);
+  if (std::ranges::is_sorted(moved) && is_static(to)) return reshaped(x, to);
   const auto [entry, is_new] = transposes_.try_emplace({x, axes});
   if (!is_new) return entry->second;
   if (!is_constant(x)) return entry->second = add(Op::transpose, {x}, type(x), to, {.axes = axes});
@@ -120,10 +110,9 @@ Id Builder::sliced(Id x, int64_t axis, const ir::Dim& start, const ir::Dim& leng
     const Bytes rest = data.bytes().subspan(start.value() * strides[static_cast<int>(axis)] * size_of(data.dtype()));
     return moved_constant(type(x), {data.dtype(), static_shape(to), strides, rest.data()});
   }
-  // A length of -1 reaches to the end of its axis.
-  const ir::Dims lengths = start + length == from[axis] ? left_open(to) : ops::with_size(left_open(to), axis, length);
+  size_sources.push_back(x);
   const Id starts = sizes(ops::with_size(ir::Dims(from.size(), 0), axis, start));
-  return add(Op::slice, {x, starts, sizes(is_static(lengths) ? lengths : to)}, type(x), to);
+  return add(Op::slice, {x, starts, sizes(to)}, type(x), to);
 }
 
 Id Builder::padded(Id x, const ir::Dims& amounts, double value) {

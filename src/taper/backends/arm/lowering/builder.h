@@ -75,6 +75,4 @@ class Builder {
   std::map<std::tuple<Element, double, int64_t>, Id> numbers_;
 };
 
-int64_t count_dynamic(const ir::Dims& shape);
-
 }  // namespace taper::backends::tosa
