@@ -13,6 +13,32 @@ using partition::permuted;
 
 constexpr size_t most_axes = 6;
 
+/// The same permutation on as few axes as it needs, after enough of size 1 to make four. An NPU takes one pass for each
+/// pair of axes that it swaps, and one command for each index before the last three axes.
+std::pair<ir::Dims, Ints> merged(const ir::Dims& shape, const Ints& axes) {
+  constexpr int64_t largest_size = 65536;
+  struct Run {
+    int64_t first, last, size;
+  };
+  std::vector<Run> runs;
+  for (const int64_t axis : axes) {
+    const int64_t size = shape[axis].value();
+    if (size == 1) continue;
+    const bool follows = !runs.empty() && runs.back().last < axis && runs.back().size * size <= largest_size &&
+                         product(ops::sub_shape(shape, runs.back().last + 1, axis)) == 1;
+    if (!follows) runs.push_back({axis, axis, 1});
+    runs.back() = {runs.back().first, axis, runs.back().size * size};
+  }
+  const int64_t ones = std::max<int64_t>(4 - std::ssize(runs), 0);
+  std::pair result{ir::Dims(ones + runs.size(), 1), ops::axis_range(0, ones)};
+  for (const Run& run : runs) {
+    const int64_t place = ones + std::ranges::count_if(runs, [&](const Run& other) { return other.first < run.first; });
+    result.first[place] = run.size;
+    result.second.push_back(place);
+  }
+  return result;
+}
+
 }  // namespace
 
 Graph Builder::finish(const std::vector<Id>& outputs) && {
@@ -95,6 +121,11 @@ Id Builder::transposed(Id x, const Ints& axes) {
   if (std::ranges::is_sorted(moved) && is_static(to)) return reshaped(x, to);
   const auto [entry, is_new] = transposes_.try_emplace({x, axes});
   if (!is_new) return entry->second;
+  if (!is_constant(x) && is_static(to) && type(x) != Element::f32) {
+    const auto [simple, swaps] = merged(from, axes);
+    const Id moved_runs = add(Op::transpose, {reshaped(x, simple)}, type(x), permuted(simple, swaps), {.axes = swaps});
+    return entry->second = reshaped(moved_runs, to);
+  }
   if (!is_constant(x)) return entry->second = add(Op::transpose, {x}, type(x), to, {.axes = axes});
   const HostTensor data = *graph_.tensors[x].data;
   const Shape strides = permuted(data.shape().contiguous_strides(), axes);
@@ -109,6 +140,12 @@ Id Builder::sliced(Id x, int64_t axis, const ir::Dim& start, const ir::Dim& leng
     const Shape strides = data.shape().contiguous_strides();
     const Bytes rest = data.bytes().subspan(start.value() * strides[static_cast<int>(axis)] * size_of(data.dtype()));
     return moved_constant(type(x), {data.dtype(), static_shape(to), strides, rest.data()});
+  }
+  if (from.size() > 4 && is_static(from) && is_static(ir::Dims{start, length})) {
+    // An NPU reads part of an image in place, but copies from more axes row by row.
+    const ir::Dim inner = product(ops::sub_shape(from, axis + 1, std::ssize(from)));
+    const Id rows = reshaped(x, {1, 1, product(ops::sub_shape(from, 0, axis)), from[axis] * inner});
+    return reshaped(sliced(rows, 3, start * inner, length * inner), to);
   }
   size_sources.push_back(x);
   const Id starts = sizes(ops::with_size(ir::Dims(from.size(), 0), axis, start));

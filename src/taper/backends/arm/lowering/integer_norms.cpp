@@ -17,6 +17,13 @@ Placed shifted_right(To& to, const Placed& x, const Placed& bits, bool round) {
   return to.combine(Op::arithmetic_right_shift, {x, bits}, {}, {.round = round});
 }
 
+/// `rescaled`. Vela folds the rescaling into the addition, which an NPU runs several times faster than a lone RESCALE.
+Placed plus_zero(To& to, const Quantized& x, const Grid& grid) {
+  const Grid wide{.scale = x.grid.scale};
+  const Placed zero = to.viewed(to.scalar(x.grid.type, 0), ir::Dims(x.rank(), 1));
+  return to.rescaled({to.combine(Op::add, {to.rescaled(x, wide), to.rescaled({zero, x.grid}, wide)}), wide}, grid);
+}
+
 /// 1 / sqrt(v) is `mantissa * 2^(exponent - 43.5)`, with the mantissa from 2^28 to 2^29.
 struct InverseRoot {
   Placed mantissa, exponent;
@@ -41,7 +48,10 @@ InverseRoot inverse_root(To& to, const Placed& v) {
 /// Each `exp(x - max)` in int32, in steps of 1 / 32767.
 Placed exponentials(To& to, const Quantized& x, int64_t axis) {
   const double scale = x.grid.scale;
-  const Placed top = to.widened({to.reduced(Op::reduce_max, x, {axis}), x.grid}, scale);
+  // An NPU finds the largest along the innermost axis so slowly that it pays to transpose.
+  const bool turns = x.rank() > 1 && x.order.back() == axis;
+  const Placed turned = to.arranged(x, turns ? ending_with(x.order, {x.order[x.rank() - 2]}) : x.order);
+  const Placed top = to.widened({to.arranged(to.reduced(Op::reduce_max, turned, {axis}), x.order), x.grid}, scale);
   const Quantized below{to.combine(Op::sub, {to.widened(x, scale), top}), {.scale = scale}};
   const Grid powers{Element::i16, 1.0 / INT16_MAX};
   if (to.profile().int16_tables || x.grid.type == Element::i16) {
@@ -49,7 +59,7 @@ Placed exponentials(To& to, const Quantized& x, int64_t axis) {
     const Grid domain{Element::i16, std::min(12.0, scale * (x.grid.max() - x.grid.min())) / -INT16_MIN};
     const Placed result =
         looked_up(to, {to.rescaled(below, domain), domain}, powers, [](double d) { return std::exp(d); });
-    return to.widened({result, powers}, powers.scale);
+    return plus_zero(to, {result, powers}, {.scale = powers.scale});
   }
   // One int8 table for each byte.
   const Grid domain{Element::i8, scale, INT8_MAX}, high{Element::i8, 256}, low{Element::i8, 1, INT8_MIN};
@@ -70,7 +80,7 @@ Placed softmax(To& to, const ops::Softmax& args) {
   const Placed bits = to.combine(Op::sub, {integer(to, 16), to.combine(Op::add, {exponent, exponent})});
   const Placed inverse = shifted_right(to, to.multiplied(mantissa, mantissa, 28), bits, true);
   const Placed result = to.multiplied(powers, inverse, 15);
-  return to.as_result({result, {.scale = 0x1p-28}});
+  return plus_zero(to, {result, {.scale = 0x1p-28}}, to.result_grid());
 }
 
 /// The real numbers of a constant that may be quantized.

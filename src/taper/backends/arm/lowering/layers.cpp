@@ -119,6 +119,23 @@ Id grouped(To& to, const Layer& layer, Op op, Id image, Id weight, int64_t group
   return to.concatenated(parts, last);
 }
 
+/// Its windows lie side by side, further apart than an NPU strides.
+bool cuts_into_patches(const ir::Dims& image, const ir::Dims& filter, const Attributes& window) {
+  constexpr int64_t longest_stride = 3;
+  return is_static(image) && filter[1] == window.stride[0] && filter[2] == window.stride[1] &&
+         std::ranges::max(window.stride) > longest_stride && window.dilation == Ints{1, 1} &&
+         std::ranges::max(window.pad) == 0;
+}
+
+/// Needs no stride: each row of patches is an image of its own, in which a row of a patch is one element's channels.
+Id over_patches(To& to, const Layer& layer, Id image, Id filters, const ir::Dims& shape) {
+  const ir::Dims filter = to.shape(filters);
+  const ir::Dim rows = shape[0] * shape[1], depth = filter[2] * filter[3];
+  return layer.apply(Op::conv2d, to.reshaped(image, {rows, filter[1], shape[2], depth}),
+                     to.reshaped(filters, {filter[0], filter[1], 1, depth}), 0, {rows, 1, shape[2], shape[3]},
+                     {.stride = {1, 1}, .dilation = {1, 1}, .pad = {0, 0, 0, 0}});
+}
+
 Placed convolution(To& to, const ops::Convolution& args) {
   const auto& [input, weight, bias, stride, padding, dilation, transposed, output_padding, groups] = args;
   require(is_static(weight.shape()) && input.dim(1).is_static(), "TOSA's weights have static sizes");
@@ -154,6 +171,8 @@ Placed convolution(To& to, const ops::Convolution& args) {
     const ir::Dims per_channel{filter[1], filter[2], groups, filter[0].value() / groups};
     result = layer.apply(Op::depthwise_conv2d, image, to.reshaped(to.transposed(filters, {1, 2, 0, 3}), per_channel), 0,
                          shape, window);
+  } else if (op == Op::conv2d && groups == 1 && cuts_into_patches(to.shape(image), filter, window)) {
+    result = over_patches(to, layer, image, filters, shape);
   } else {
     result = grouped(to, layer, op, image, filters, groups, shape, window);
   }
