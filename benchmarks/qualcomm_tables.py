@@ -16,10 +16,10 @@ from benchmarks.tables import Plan, heading, row
 QNN = ("--target", "qnn", "--soc-model", "SM8650")
 
 TOLERANCES: dict[str, dict[str, float]] = {
-    "mobilenet_v2": {"fp16": 0.02, "int8": 0.3},
-    "resnet18": {"fp16": 0.02, "int8": 0.3, "int16x8": 0.1},
-    "deit_tiny": {"fp16": 0.02, "int16x8": 0.1},
-    "minilm": {"fp16": 0.02, "int16x8": 0.1},
+    "mobilenet_v2": {"fp16": 0.03, "int8": 0.3},
+    "resnet18": {"fp16": 0.003, "int8": 0.02, "int16x8": 0.01},
+    "deit_tiny": {"fp16": 0.02, "int16x8": 0.04},
+    "minilm": {"fp16": 0.02, "int16x8": 0.08},
 }
 """For each model and precision, the largest relative error that counts as right."""
 
@@ -67,7 +67,9 @@ def qualcomm(plan: Plan) -> Iterator[str]:
             if "executorch" in plan.peers and scheme == ("int8" if "int8" in schemes else "fp16"):
                 fallbacks, stock_seconds = stock_export(plan, folder, scheme)
                 stock = (str(fallbacks), f"{stock_seconds:.1f}")
-            yield row(folder.name, scheme, f"{error:.2g}", partitions, len(found["fallbacks"]), f"{seconds:.2f}", *stock)
+            yield row(
+                folder.name, scheme, f"{error:.2g}", partitions, len(found["fallbacks"]), f"{seconds:.2f}", *stock
+            )
 
 
 QUALCOMM_TABLES: dict[str, Callable[[Plan], Iterator[str]]] = {"qualcomm": qualcomm}

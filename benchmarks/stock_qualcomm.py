@@ -1,6 +1,6 @@
 """ExecuTorch's own export for Qualcomm's NPU, with the libraries that `taper setup qnn` installed.
 
-    QNN_SDK_ROOT=... python -m benchmarks.stock_qualcomm FOLDER fp16|int8     prints how many operators stay on the CPU
+QNN_SDK_ROOT=... python -m benchmarks.stock_qualcomm FOLDER fp16|int8     prints how many operators stay on the CPU
 """
 
 import operator

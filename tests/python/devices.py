@@ -52,10 +52,14 @@ class Lab:
         self.adb_tools = self.tools / "usr/lib/android-sdk/platform-tools"
         self.home = folder / "home"
         self.home.mkdir()
-        libraries = [path for pattern in ("usr/lib/*-gnu", "usr/lib/*-gnu/android") for path in self.tools.glob(pattern)]
+        libraries = [
+            path for pattern in ("usr/lib/*-gnu", "usr/lib/*-gnu/android") for path in self.tools.glob(pattern)
+        ]
         self.libraries = ":".join(map(str, libraries))
         self.environment = os.environ | {"HOME": str(self.home), "PATH": f"{folder}/bin:{os.environ['PATH']}"}
-        for name in [name for name in self.environment if name.startswith(("ADB", "ANDROID", "SSH_", "TAPER_HOME", "XDG_"))]:
+        for name in [
+            name for name in self.environment if name.startswith(("ADB", "ANDROID", "SSH_", "TAPER_HOME", "XDG_"))
+        ]:
             del self.environment[name]
         for program in (self.adb_tools / "adb", self.tools / "usr/bin/ssh", self.tools / "usr/bin/ssh-keygen"):
             self.script(f"bin/{program.name}", f"LD_LIBRARY_PATH='{self.libraries}' exec '{program}' \"$@\"")

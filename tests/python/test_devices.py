@@ -114,7 +114,7 @@ def test_several_samples_go_in_one_trip(phone, model, tmp_path):
     for index, sample in enumerate(samples):
         np.save(tmp_path / f"samples/{index}.npy", sample.numpy())
     starts = tmp_path / "starts"
-    launcher = phone.lab.script("count_starts", f"echo \"$2\" >> '{starts}'; exec \"$@\"")
+    launcher = phone.lab.script("count_starts", f'echo "$2" >> \'{starts}\'; exec "$@"')
     words = ["run", model.path, "--samples", tmp_path / "samples", "--output-dir"]
     phone.taper(*words, tmp_path / "there", "--device-launcher", launcher)
     taper(*words, tmp_path / "here")
@@ -129,7 +129,9 @@ def test_several_samples_go_in_one_trip(phone, model, tmp_path):
 
 def test_bench_times_on_the_device(phone, model):
     one_core = f"taskset,-c,{min(os.sched_getaffinity(0))}"
-    figures = json.loads(phone.taper("bench", model.path, "--json", "--repeat", 7, "--device-launcher", one_core).stdout)
+    figures = json.loads(
+        phone.taper("bench", model.path, "--json", "--repeat", 7, "--device-launcher", one_core).stdout
+    )
     assert 0 < figures["min_ms"] <= figures["median_ms"] <= figures["p90_ms"]
     assert (figures["calls"], figures["threads"]) == (7, 1) and figures["peak_rss_bytes"] > 1e6
 
@@ -179,7 +181,9 @@ def test_skip_push_uses_the_copy_or_says_what_is_wrong(phone, model, tmp_path):
     assert "taper-runner is missing" in phone.failure(model, "--skip-push")
     phone.taper("run", model.path)
     x = torch.randn(1, 3, 8, 8)
-    assert not pushed(phone.taper("run", model.path, "--skip_push", *input_flags(tmp_path, [x]), "--output-dir", tmp_path))
+    assert not pushed(
+        phone.taper("run", model.path, "--skip_push", *input_flags(tmp_path, [x]), "--output-dir", tmp_path)
+    )
     assert_matches(load_tensors(tmp_path), model.eager([x]))
 
     copy = phone.folder / "programs/model.pte"
@@ -212,13 +216,17 @@ def test_pre_gen_pte_compiles_nothing(phone, model, tmp_path):
 
 def test_shared_buffers_are_refused_where_there_are_none(phone, model):
     for command in (taper, phone.taper):
-        assert "--shared-buffer: none of its delegates" in command("run", model.path, "--shared-buffer", status=1).stderr
+        assert (
+            "--shared-buffer: none of its delegates" in command("run", model.path, "--shared-buffer", status=1).stderr
+        )
 
 
 def test_libraries_are_pushed_and_found(phone, model, tmp_path):
     (tmp_path / "vendor").mkdir()
     (tmp_path / "vendor/libvendor.so").write_text("contents")
-    launcher = phone.lab.script("finds_library", 'test -f "${LD_LIBRARY_PATH%%:*}/libvendor.so" || test "$2" = keys && "$@"')
+    launcher = phone.lab.script(
+        "finds_library", 'test -f "${LD_LIBRARY_PATH%%:*}/libvendor.so" || test "$2" = keys && "$@"'
+    )
     flags = ["--device-libraries", tmp_path / "vendor", "--device-launcher", launcher]
     assert "libvendor.so" in pushed(phone.taper("run", model.path, *flags))
 
@@ -262,7 +270,9 @@ def test_adb_needs_one_device_or_a_serial(lab, model, tmp_path):
 
 def test_an_unauthorised_phone(phone, model):
     # Debian's adbd never asks, so a stand-in for adb prints what it does for such a phone.
-    stand_in = phone.lab.script("stand_in/adb", f"printf 'List of devices attached\\n{phone.lab.serial}\\tunauthorized\\n'")
+    stand_in = phone.lab.script(
+        "stand_in/adb", f"printf 'List of devices attached\\n{phone.lab.serial}\\tunauthorized\\n'"
+    )
     message = phone.failure(model, env={"PATH": f"{stand_in.parent}:{os.environ['PATH']}"})
     assert "accept the USB debugging prompt" in message
 
@@ -288,7 +298,9 @@ def test_a_runner_that_fails_gives_no_older_result(device, model):
 def test_a_dropped_link(device, model):
     # While the runner is at work, its client's end of the connection goes away.
     client = device.lab.folder / "client.pid"
-    wrapper = device.lab.script(f"dropping/{device.kind}", f"echo $$ > {client}; exec {device.lab.folder}/bin/{device.kind} \"$@\"")
+    wrapper = device.lab.script(
+        f"dropping/{device.kind}", f'echo $$ > {client}; exec {device.lab.folder}/bin/{device.kind} "$@"'
+    )
     launcher = device.lab.script("drops", f'if [ "$2" = run ]; then sleep 1; kill $(cat {client}); fi; exec "$@"')
     path = f"{wrapper.parent}:{device.lab.environment['PATH']}"
     assert "the link dropped" in device.failure(model, "--device-launcher", launcher, env={"PATH": path})
@@ -298,6 +310,7 @@ def test_a_dropped_link(device, model):
 @pytest.fixture
 def board(lab, tmp_path):
     """The ssh device, with a function that sets the architecture which it reports."""
+
     def become(architecture):
         lab.script("device_bin/uname", f'if [ "$1" = -m ]; then echo {architecture}; else echo Linux; fi')
         return Device(lab, "ssh", tmp_path / "device")
