@@ -9,6 +9,7 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
+from benchmarks.arm_tables import ARM_TABLES
 from benchmarks.commands import TAPER, BenchmarkError, output_of
 from benchmarks.engine_tables import ENGINE_TABLES
 from benchmarks.models import MODELS
@@ -19,7 +20,9 @@ from benchmarks.quantized_tables import QUANTIZED_TABLES
 from benchmarks.tables import FLOAT_TABLES, Plan
 from benchmarks.tensorrt_tables import TENSORRT_TABLES
 
-TABLES = FLOAT_TABLES | ENGINE_TABLES | QUANTIZED_TABLES | NEUTRON_TABLES | QUALCOMM_TABLES | TENSORRT_TABLES
+TABLES = (
+    FLOAT_TABLES | ENGINE_TABLES | QUANTIZED_TABLES | ARM_TABLES | NEUTRON_TABLES | QUALCOMM_TABLES | TENSORRT_TABLES
+)
 
 
 def positive(text: str) -> int:

@@ -8,12 +8,15 @@ import pytest
 from helpers import ROOT
 
 # What a compiler may call from any freestanding code, and NXP's and Arm's drivers.
-ALLOWED = re.compile(r"taper::|neutron[A-Z]|ethosu_|mem(cpy|move|set|cmp|chr)$|strlen$|__stack_chk_|_GLOBAL_OFFSET_TABLE_")
+ALLOWED = re.compile(
+    r"taper::|neutron[A-Z]|ethosu_|mem(cpy|move|set|cmp|chr)$|strlen$|__stack_chk_|_GLOBAL_OFFSET_TABLE_"
+)
 
 
 @pytest.mark.quick
 @pytest.mark.parametrize(
-    "part", ["base", "formats/pte", "runtime", "backends/arm/ethos_u", "backends/neutron/payload", "backends/neutron/board"]
+    "part",
+    ["base", "formats/pte", "runtime", "backends/arm/ethos_u", "backends/neutron/payload", "backends/neutron/board"],
 )
 def test_nothing_else_is_needed(part):
     (library,) = (ROOT / "build/src/taper" / part).glob("*.a")

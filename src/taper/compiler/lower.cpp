@@ -89,7 +89,7 @@ class Lowerer {
       const std::vector<partition::Culprit> culprits = link(backend, result.calls.size());
       if (culprits.empty()) {
         for (const Node* call : result.calls) {
-          for (const ir::SourceNode* source : call->covers()) whole_reasons_.erase(source);
+          partly_delegated_.insert(call->covers().begin(), call->covers().end());
         }
         for (const auto& [node, reason] : result.fallbacks) {
           if (skipped != nullptr) report_fallback(*node, reason);
@@ -147,9 +147,11 @@ class Lowerer {
   void report_fallback(const Node& node, const std::string& reason) {
     for (const ir::SourceNode* source : node.covers()) {
       if (!reported_.insert(source).second) continue;
-      const auto whole = whole_reasons_.find(source);
-      report_.fallbacks.push_back({lowered_.method.name, source->name, source->op,
-                                   whole != whole_reasons_.end() ? whole->second : reason, location_of(*source)});
+      std::string text = reason;
+      if (const auto whole = whole_reasons_.find(source); whole != whole_reasons_.end() && whole->second != reason)
+        text = partly_delegated_.contains(source) ? fmt::format("{}; for a part of it, {}", whole->second, reason)
+                                                  : whole->second;
+      report_.fallbacks.push_back({lowered_.method.name, source->name, source->op, text, location_of(*source)});
     }
   }
 
@@ -158,7 +160,7 @@ class Lowerer {
   const Target& target_;
   PassRunner& runner_;
   Report& report_;
-  std::unordered_set<const ir::SourceNode*> reported_;
+  std::unordered_set<const ir::SourceNode*> reported_, partly_delegated_;
   /// Why a node was refused before it had to be taken apart. If no part is delegated, that says more than theirs.
   std::unordered_map<const ir::SourceNode*, std::string> whole_reasons_;
 };

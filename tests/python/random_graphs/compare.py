@@ -14,6 +14,7 @@ RUNS = (
     ("cpu", "taper"),
     ("portable", "taper"),
     ("xnnpack", "taper"),
+    ("tosa", "taper"),
     ("portable", "executorch"),
     ("xnnpack", "executorch"),
     ("tensorrt", "taper"),

@@ -30,6 +30,14 @@ constexpr Family families[] = {
     {"ethos-u85", "Ethos-U85", "Ethos_U85_SYS_DRAM_Mid", "Sram_Only", false},
 };
 
+tosa::Profile profile_of(const Family& family) {
+  constexpr int64_t longest_axis = 65536;
+  tosa::Profile profile{.name = family.title, .floats = false, .dynamic_sizes = false};
+  profile.int16_tables = !family.has_u55_limits;
+  if (family.has_u55_limits) profile.longest_merged_axis = longest_axis;
+  return profile;
+}
+
 Flags with(Flags flags, const Flags& more) {
   flags.insert(flags.end(), more.begin(), more.end());
   return flags;
@@ -61,11 +69,7 @@ bool is_over(int64_t bytes, int64_t limit) { return limit > 0 && bytes > limit; 
 class EthosUBackend final : public FromTosa {
  public:
   EthosUBackend(const Options& options, const Family& family)
-      : FromTosa({family.title, /*floats=*/false, /*dynamic_sizes=*/false, /*shape_operators=*/false,
-                  /*int16_tables=*/!family.has_u55_limits}),
-        options_(options),
-        family_(family),
-        flags_(flags_for(options, family)) {}
+      : FromTosa(profile_of(family)), options_(options), family_(family), flags_(flags_for(options, family)) {}
 
   std::string_view name() const override { return "ethos-u"; }
 

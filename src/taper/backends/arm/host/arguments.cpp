@@ -27,8 +27,6 @@ void set_outputs(EValue::List args, const Tensors& results) {
     Tensor& output = args.last(results.size())[i]->tensor();
     // Neither program writes a tensor with no axes as such.
     const bool is_scalar = output.rank() == 0 && results[i].numel() == 1;
-    require(is_scalar || results[i].shape().rank() == output.rank(), "output {} is {}, where {} axes are expected", i,
-            results[i].shape(), output.rank());
     const HostTensor result = results[i].converted(output.dtype());
     check(output.resize(is_scalar ? Shape() : result.shape()));
     std::memcpy(output.data(), result.data(), output.bytes());

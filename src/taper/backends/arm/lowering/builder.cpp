@@ -15,8 +15,7 @@ constexpr size_t most_axes = 6;
 
 /// The same permutation on as few axes as it needs, after enough of size 1 to make four. An NPU takes one pass for each
 /// pair of axes that it swaps, and one command for each index before the last three axes.
-std::pair<ir::Dims, Ints> merged(const ir::Dims& shape, const Ints& axes) {
-  constexpr int64_t largest_size = 65536;
+std::pair<ir::Dims, Ints> merged(const ir::Dims& shape, const Ints& axes, int64_t largest_size) {
   struct Run {
     int64_t first, last, size;
   };
@@ -122,7 +121,7 @@ Id Builder::transposed(Id x, const Ints& axes) {
   const auto [entry, is_new] = transposes_.try_emplace({x, axes});
   if (!is_new) return entry->second;
   if (!is_constant(x) && is_static(to) && type(x) != Element::f32) {
-    const auto [simple, swaps] = merged(from, axes);
+    const auto [simple, swaps] = merged(from, axes, profile_.longest_merged_axis);
     const Id moved_runs = add(Op::transpose, {reshaped(x, simple)}, type(x), permuted(simple, swaps), {.axes = swaps});
     return entry->second = reshaped(moved_runs, to);
   }

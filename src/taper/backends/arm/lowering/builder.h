@@ -15,6 +15,8 @@ struct Profile {
   bool dynamic_sizes = true;
   bool shape_operators = false;
   bool int16_tables = true;
+  /// Integer axes that a transpose keeps together become one, up to this size. The U85 is slow along a longer one.
+  int64_t longest_merged_axis = 1024;
 };
 
 /// Adds TOSA operators to a graph, with symbolic sizes. It folds moves of constants, and joins moves that follow each

@@ -40,6 +40,7 @@ ir::Values prelu_as_two_halves(const ir::Node& root) {
 quantize::Constraints integer_constraints() {
   quantize::Constraints constraints{.schemes = {quantize::Scheme::int8, quantize::Scheme::int16x8},
                                     .integers_only = true};
+  constraints.spares_wide_ranges = true;
   for (const ir::Operator* op : Operators{&ops::matmul, &ops::bmm, &ops::softmax, &ops::layer_norm, &ops::rms_norm,
                                           &ops::sum, &ops::amax, &ops::amin, &ops::maximum, &ops::minimum, &ops::neg,
                                           &ops::abs, &ops::erf, &ops::exp, &ops::sin, &ops::cos}) {

@@ -85,12 +85,14 @@ void Tool::run(const std::vector<std::string>& arguments, const std::string& fol
 
 void Tool::blame(const std::string& what) const {
   const vendor::Toolset& set = vendor::toolset(toolset_);
-  if (!is_on_path_) {
-    refuse("{} {}\nIf the program is damaged, remove {} and run `taper setup {}`", path_, what, vendor::folder_of(set),
-           set.targets.front());
-  }
-  refuse("{} {}\nTaper is tested with {}: run `taper setup {}`, and take this one off the PATH", path_, what,
-         join(set.packages), set.targets.front());
+  const std::string name = fs::path(path_).filename();
+  const std::string advice =
+      is_on_path_
+          ? fmt::format("That is {}. Taper is tested with {}: run `taper setup {}`, and take this one off the PATH",
+                        path_, join(set.packages), set.targets.front())
+          : fmt::format("If the program is damaged, remove {} and run `taper setup {}`", vendor::folder_of(set),
+                        set.targets.front());
+  refuse("{} {}\n{}", name, what, advice);
 }
 
 }  // namespace taper::backends::arm

@@ -12,8 +12,6 @@ constexpr std::string_view tosa_backend_id = "TOSABackend";
 constexpr std::string_view vgf_backend_id = "VgfBackend";
 
 /// The key of the named data that holds the TOSA from which Vela made this blob.
-inline std::string source_key_of(Bytes blob) {
-  return "taper.tosa." + content_key(HostTensor(DType::u8, {std::ssize(blob)}, blob.data(), nullptr));
-}
+inline std::string source_key_of(Bytes blob) { return "taper.tosa." + content_key(blob); }
 
 }  // namespace taper::backends::arm
