@@ -140,7 +140,7 @@ constexpr Option rows[] = {
     {"profile_dir", &Options::profile_dir, Group::profiling, "DIR",
      "Keep the files of a vendor's own profiler here."},
     {"dump_intermediate_outputs", &Options::dump_intermediate_outputs, Group::probing, "",
-     "Let `compare` and --debug-buffer see the values inside delegates on a device, and in a program for qnn."},
+     "Let `compare` and --debug-buffer see the values inside delegates on a device, and in a program for qnn or tensorrt."},
 
     {"json", &Options::json, Group::json, "",
      "Print JSON."},
