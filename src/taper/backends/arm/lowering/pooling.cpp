@@ -64,8 +64,9 @@ Quantized integer_sum(To& to, const ops::Reduce& args) {
           count_of(args));
   // An NPU sums an image of up to this size in one pass, as a convolution with ones.
   constexpr int64_t largest = 64;
-  const auto fits = [&](int64_t axis) { return input.dim(axis).is_static() && input.dim(axis).value() <= largest; };
-  if (input.rank() != 4 || axes != Ints{2, 3} || !input.dim(1).is_static() || !fits(2) || !fits(3))
+  const auto fits = [](const ir::Dim& size) { return size.is_static() && size.value() <= largest; };
+  if (input.rank() != 4 || axes != Ints{2, 3} || !input.dim(1).is_static() || !fits(input.dim(2)) ||
+      !fits(input.dim(3)))
     return {to.reduced(Op::reduce_sum, to.widened(x, x.grid.scale), axes), {.scale = x.grid.scale}};
 
   const Order order = channels_last(4);
