@@ -111,7 +111,8 @@ Placed Translation::viewed(const Placed& x, const ir::Dims& shape) {
   if (shape_of(x) == shape) return x;
   if (std::optional<Order> order = partition::order_of_view(shape_of(x), x.order, shape)) {
     // An axis of size 1 may go anywhere, and an NPU wants a batch of 1.
-    if (is_static(shape)) std::ranges::stable_partition(*order, [&](int64_t axis) { return shape[axis] == 1; });
+    if (is_static(shape))
+      std::stable_partition(order->begin(), order->end(), [&](int64_t axis) { return shape[axis] == 1; });
     return {reshaped(x.id, permuted(shape, *order)), *order};
   }
   return {reshaped(arranged(x, row_major(x.rank())).id, shape), row_major(std::ssize(shape))};
