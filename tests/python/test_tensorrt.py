@@ -457,6 +457,8 @@ def test_without_a_gpu_it_fails_and_names_the_option(small, tmp_path):
     message = taper(*words, env={"LD_LIBRARY_PATH": str(tmp_path)}, status=1).stderr
     assert "no NVIDIA driver" in message and ON_CPU in message
     assert "stands in for TensorRT" in taper(*words, ON_CPU).stderr
+    compared = taper("compare", small.path, words[1], env={"LD_LIBRARY_PATH": str(tmp_path)})
+    assert "stands in for TensorRT" in compared.stderr
 
 
 def test_nvidias_own_provider_loads(small, tmp_path):

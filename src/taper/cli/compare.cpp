@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "taper/backends/tensorrt/run/driver.h"
 #include "taper/cli/compile.h"
 #include "taper/cli/inputs.h"
 #include "taper/cli/inspection.h"
@@ -96,6 +97,9 @@ Pair open_pair(const Invocation& invocation) {
   pair.compiled =
       within(pair.path, [&] { return inspect::read_compiled(pair.program, options.method, options.debug_file); });
   if (!invocation.names("target") && pair.compiled.has_debug_data()) pair.options.target = pair.compiled.debug.target;
+  // As in verification, and the run says so.
+  if (pair.options.target == "tensorrt" && options.device.empty() && !backends::tensorrt::has_driver())
+    pair.options.tensorrt_on_cpu = true;
   pair.source = import::import_archives({&pair.archive, 1}, {options.max_dynamic_size}).front().method;
   within(pair.path, [&] { check_ancestry(pair); });
   return pair;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "taper/backends/tensorrt/run/driver.h"
 #include "taper/support/content_key.h"
 #include "taper/support/error.h"
 #include "taper/support/mapped_file.h"
@@ -25,15 +26,6 @@ struct Gpu {
   std::string identity;
 };
 
-/// TensorRT's libraries do not fail cleanly without it.
-void require_driver() {
-  try {
-    onnx::load_shared_library("libcuda.so.1");
-  } catch (const Error&) {
-    refuse("this machine has no NVIDIA driver (libcuda.so.1); {}", advice);
-  }
-}
-
 std::string provider_folder() {
   if (const char* chosen = std::getenv("TAPER_TENSORRT_PROVIDER"); chosen != nullptr && *chosen != '\0') return chosen;
   return vendor::packages_folder(vendor::toolset("tensorrt-provider")) + "/onnxruntime_ep_nv_tensorrt_rtx";
@@ -49,7 +41,7 @@ std::string load_dependency(const std::string& folder, const std::string& name) 
 }
 
 Gpu find_gpu() {
-  require_driver();
+  require(has_driver(), "this machine has no NVIDIA driver (libcuda.so.1); {}", advice);
   onnx::Library& library = onnx::Library::get();
   const std::string folder = provider_folder();
   std::string identity = library.release();
@@ -89,6 +81,15 @@ onnx::Session build_and_save(Bytes model, onnx::Placement placement, const std::
 }
 
 }  // namespace
+
+bool has_driver() {
+  try {
+    onnx::load_shared_library("libcuda.so.1");
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 onnx::Session load_on_gpu(Bytes model, const std::string& model_key, const Profile& profile) {
   const Gpu gpu = find_gpu();
