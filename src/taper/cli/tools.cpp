@@ -3,13 +3,13 @@
 #include "taper/cli/command.h"
 #include "taper/compiler/compiler.h"
 #include "taper/cpu/machine.h"
+#include "taper/sdk/toolset.h"
 #include "taper/support/text.h"
-#include "taper/vendor/toolset.h"
 
 namespace taper::cli {
 namespace {
 
-using vendor::Toolset;
+using sdk::Toolset;
 
 /// "ethos-u55-128" is "ethos-u" to the tools.
 std::string family_of(const std::string& target) { return target.starts_with("ethos-u") ? "ethos-u" : target; }
@@ -24,16 +24,16 @@ std::vector<std::string> families() {
 
 std::vector<const Toolset*> toolsets_of(const std::string& family) {
   std::vector<const Toolset*> found;
-  for (const Toolset& toolset : vendor::toolsets()) {
+  for (const Toolset& toolset : sdk::toolsets()) {
     if (std::count(toolset.targets.begin(), toolset.targets.end(), family) > 0) found.push_back(&toolset);
   }
   return found;
 }
 
 std::string state_of(const Toolset& toolset) {
-  if (!vendor::is_available(toolset))
+  if (!sdk::is_available(toolset))
     return toolset.by_hand.empty() ? "missing" : fmt::format("missing; {}", toolset.by_hand);
-  return toolset.programs.empty() ? vendor::folder_of(toolset) : vendor::find_program(toolset, toolset.programs[0]);
+  return toolset.programs.empty() ? sdk::folder_of(toolset) : sdk::find_program(toolset, toolset.programs[0]);
 }
 
 }  // namespace
@@ -45,8 +45,7 @@ void doctor_command(const Invocation& invocation) {
                     counted(threads, "thread")));
   for (const std::string& family : families()) {
     const std::vector<const Toolset*> toolsets = toolsets_of(family);
-    const bool ready =
-        std::all_of(toolsets.begin(), toolsets.end(), [](auto* one) { return vendor::is_available(*one); });
+    const bool ready = std::all_of(toolsets.begin(), toolsets.end(), [](auto* one) { return sdk::is_available(*one); });
     const bool by_hand = std::any_of(toolsets.begin(), toolsets.end(), [](auto* one) { return !one->by_hand.empty(); });
     const std::string remedy = by_hand ? "needs its maker's SDK" : fmt::format("run `taper setup {}`", family);
     print(fmt::format("  {:10}{}\n", family, ready ? "ready" : remedy));
@@ -73,9 +72,9 @@ void setup_command(const Invocation& invocation) {
         print(fmt::format("{}: {}, which Taper cannot install, is {}\n", family, toolset->title, state_of(*toolset)));
         continue;
       }
-      if (!vendor::is_installed(*toolset)) note(fmt::format("installing {}", join(toolset->packages)));
-      vendor::install(*toolset);
-      print(fmt::format("{}: {} is in {} (licence: {})\n", family, toolset->title, vendor::folder_of(*toolset),
+      if (!sdk::is_installed(*toolset)) note(fmt::format("installing {}", join(toolset->packages)));
+      sdk::install(*toolset);
+      print(fmt::format("{}: {} is in {} (licence: {})\n", family, toolset->title, sdk::folder_of(*toolset),
                         toolset->licence));
     }
   }

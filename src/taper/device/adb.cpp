@@ -1,9 +1,9 @@
 #include <sstream>
 
 #include "taper/device/link.h"
+#include "taper/sdk/toolset.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
-#include "taper/vendor/toolset.h"
 
 namespace taper::device {
 namespace {
@@ -51,7 +51,7 @@ class AdbLink final : public Link {
     words.insert(words.begin(), start_.begin(), start_.end());
     return words;
   }
-  ProcessResult adb(const Words& words) const { return run_process({with(words), vendor::time_limit()}); }
+  ProcessResult adb(const Words& words) const { return run_process({with(words), sdk::time_limit()}); }
 
   std::vector<Attached> attached() const {
     const ProcessResult listing = adb({"devices"});

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "taper/options/settings.h"
-#include "taper/vendor/toolset.h"
+#include "taper/sdk/toolset.h"
 
 namespace taper::device {
 namespace {
@@ -23,9 +23,8 @@ std::string shell_word(std::string_view text) {
 
 ProcessResult Link::shell(const std::string& script, const std::string& input_file) const {
   const std::string framed = fmt::format("echo taper-begin; ( {} ); echo {}$?", script, last_line);
-  ProcessResult result = run_process({.command = carrier("sh -c " + shell_word(framed)),
-                                      .time_limit = vendor::time_limit(),
-                                      .input_file = input_file});
+  ProcessResult result = run_process(
+      {.command = carrier("sh -c " + shell_word(framed)), .time_limit = sdk::time_limit(), .input_file = input_file});
   require(result.ending != ProcessResult::Ending::timed_out,
           "no answer came in {} s; TAPER_TOOL_TIMEOUT sets that limit", result.code);
   const size_t begin = result.output.find(first_line), end = result.output.rfind(last_line);

@@ -3,7 +3,7 @@
 
 #include "taper/device/link.h"
 #include "taper/options/settings.h"
-#include "taper/vendor/toolset.h"
+#include "taper/sdk/toolset.h"
 
 namespace taper::device {
 namespace {
@@ -39,7 +39,7 @@ class SshLink final : public Link {
   }
   void pull(const std::string& remote, const std::string& local) const override {
     check_done("pull a file", run_process({.command = carrier("cat " + shell_word(remote)),
-                                           .time_limit = vendor::time_limit(),
+                                           .time_limit = sdk::time_limit(),
                                            .output_file = local}));
   }
 

@@ -6,11 +6,11 @@
 #include <sstream>
 
 #include "taper/options/settings.h"
+#include "taper/sdk/toolset.h"
 #include "taper/support/error_context.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/output_file.h"
 #include "taper/support/text.h"
-#include "taper/vendor/toolset.h"
 
 namespace taper::device {
 namespace {
@@ -95,7 +95,7 @@ void Trip::deliver(std::span<const Parcel> parcels) {
 
 runner::Outcome Trip::ask(runner::Request request) {
   request.trip = name_;
-  request.time_limit = static_cast<uint32_t>(vendor::time_limit().count()) + 1;
+  request.time_limit = static_cast<uint32_t>(sdk::time_limit().count()) + 1;
   request.session.profile_folder = options_.profile_dir.empty() ? "" : name_ + "/profile";
   OutputFile file(local_.file("request"));
   runner::write_request(request, file);

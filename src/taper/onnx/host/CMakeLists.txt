@@ -1,1 +1,1 @@
-taper_library(onnx_host USES support PRIVATE taper_onnx_format taper_vendor ${CMAKE_DL_LIBS})
+taper_library(onnx_host USES support PRIVATE taper_onnx_format taper_sdk ${CMAKE_DL_LIBS})

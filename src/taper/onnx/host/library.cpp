@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "taper/sdk/toolset.h"
 #include "taper/support/error.h"
-#include "taper/vendor/toolset.h"
 
 namespace taper::onnx {
 namespace {
@@ -38,7 +38,7 @@ std::string find_library() {
   if (const char* chosen = std::getenv("TAPER_ONNXRUNTIME"); chosen != nullptr && *chosen != '\0') return chosen;
   const std::string name = "libonnxruntime.so", given = given_library(name);
   if (!given.empty()) return given;
-  return find_versioned_file(vendor::packages_folder(vendor::toolset("onnxruntime")) + "/onnxruntime/capi", name);
+  return find_versioned_file(sdk::packages_folder(sdk::toolset("onnxruntime")) + "/onnxruntime/capi", name);
 }
 
 std::string given_library(const std::string& prefix) {

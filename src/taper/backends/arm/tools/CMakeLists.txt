@@ -1,1 +1,1 @@
-taper_library(arm_tools USES support PRIVATE taper_vendor)
+taper_library(arm_tools USES support PRIVATE taper_sdk)

@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "taper/sdk/toolset.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
-#include "taper/vendor/toolset.h"
 
 namespace taper::backends::arm {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A file of the toolset's packages. Where the user has installed those, they are beside their launchers on the PATH.
-std::string packaged_file(const vendor::Toolset& toolset, std::string_view relative) {
+std::string packaged_file(const sdk::Toolset& toolset, std::string_view relative) {
   const fs::path launcher = find_on_path(std::string(toolset.programs.front()));
   std::error_code ignored;
   if (!launcher.empty()) {
@@ -22,15 +22,15 @@ std::string packaged_file(const vendor::Toolset& toolset, std::string_view relat
       if (fs::exists(file, ignored)) return fs::absolute(file);
     }
   }
-  return fs::path(vendor::packages_folder(toolset)) / relative;
+  return fs::path(sdk::packages_folder(toolset)) / relative;
 }
 
 }  // namespace
 
 Tool::Tool(std::string_view toolset, std::string_view program, std::string_view packaged)
     : toolset_(toolset), path_(find_on_path(std::string(program))), is_on_path_(!path_.empty()) {
-  const vendor::Toolset& set = vendor::toolset(toolset);
-  if (!is_on_path_) path_ = packaged.empty() ? vendor::find_program(set, program) : packaged_file(set, packaged);
+  const sdk::Toolset& set = sdk::toolset(toolset);
+  if (!is_on_path_) path_ = packaged.empty() ? sdk::find_program(set, program) : packaged_file(set, packaged);
   path_ = fs::absolute(path_);
   if (!fs::exists(path_)) blame("is missing");
 }
@@ -50,7 +50,7 @@ Tool Tool::vela() {
 
 Tool Tool::scenario_runner() {
   Tool tool("vgf-emulation", "scenario-runner", "scenario_runner/binaries/bin/scenario-runner");
-  const std::string layer = packaged_file(vendor::toolset(tool.toolset_), "emulation_layer/deploy");
+  const std::string layer = packaged_file(sdk::toolset(tool.toolset_), "emulation_layer/deploy");
   const char* libraries = std::getenv("LD_LIBRARY_PATH");
   // Given only their folder, some loaders stack the two layers the wrong way round.
   tool.environment_ = {
@@ -71,7 +71,7 @@ void Tool::require_version(std::string_view start) const {
 }
 
 ProcessResult Tool::attempt(const std::vector<std::string>& arguments, const std::string& folder) const {
-  ProcessRequest request{{path_}, vendor::time_limit(), environment_, folder};
+  ProcessRequest request{{path_}, sdk::time_limit(), environment_, folder};
   request.command.insert(request.command.end(), arguments.begin(), arguments.end());
   ProcessResult result = run_process(request);
   require(result.ending != ProcessResult::Ending::timed_out,
@@ -84,13 +84,13 @@ void Tool::run(const std::vector<std::string>& arguments, const std::string& fol
 }
 
 void Tool::blame(const std::string& what) const {
-  const vendor::Toolset& set = vendor::toolset(toolset_);
+  const sdk::Toolset& set = sdk::toolset(toolset_);
   const std::string name = fs::path(path_).filename();
   const std::string advice =
       is_on_path_
           ? fmt::format("That is {}. Taper is tested with {}: run `taper setup {}`, and take this one off the PATH",
                         path_, join(set.packages), set.targets.front())
-          : fmt::format("If the program is damaged, remove {} and run `taper setup {}`", vendor::folder_of(set),
+          : fmt::format("If the program is damaged, remove {} and run `taper setup {}`", sdk::folder_of(set),
                         set.targets.front());
   refuse("{} {}\n{}", name, what, advice);
 }

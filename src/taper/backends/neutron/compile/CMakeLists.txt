@@ -1,1 +1,1 @@
-taper_library(neutron_compile USES partition quantize PRIVATE taper_ops taper_neutron_format taper_neutron_payload taper_vendor)
+taper_library(neutron_compile USES partition quantize PRIVATE taper_ops taper_neutron_format taper_neutron_payload taper_sdk)

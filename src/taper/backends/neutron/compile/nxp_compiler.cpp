@@ -7,13 +7,13 @@
 #include <set>
 
 #include "taper/backends/neutron/payload/payload.h"
+#include "taper/sdk/toolset.h"
 #include "taper/support/error_context.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/output_file.h"
 #include "taper/support/process.h"
 #include "taper/support/temporary_folder.h"
 #include "taper/support/text.h"
-#include "taper/vendor/toolset.h"
 
 namespace taper::backends::neutron {
 namespace {
@@ -109,7 +109,7 @@ std::vector<std::byte> pack(const Model& compiled, const Model& source) {
 }  // namespace
 
 std::string find_compiler(const std::string& named) {
-  const vendor::Toolset& sdk = vendor::toolset("neutron");
+  const sdk::Toolset& sdk = sdk::toolset("neutron");
   std::error_code ignored;
   std::string path = named.empty() ? std::string(sdk.programs.front()) : named;
   if (named.empty() || !std::filesystem::is_regular_file(path, ignored) || ::access(path.c_str(), X_OK) != 0)
@@ -131,7 +131,7 @@ std::vector<std::byte> compile_payload(const std::string& compiler, const Model&
   const std::string name = fmt::format("NXP's compiler ({})", compiler);
   const ProcessResult result = run_process_checked(
       name, {.command = {compiler, "--input", input, "--output", output, "--target", std::string(chip)},
-             .time_limit = vendor::time_limit(),
+             .time_limit = sdk::time_limit(),
              .folder = folder.path()});
   require(std::filesystem::exists(output), "{} wrote no result; it {}", name, result.describe());
   const SharedBytes compiled = MappedFile::open(output);

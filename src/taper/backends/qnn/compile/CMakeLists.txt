@@ -1,2 +1,2 @@
 taper_library(qnn_compile USES options partition passes quantize
-              PRIVATE taper_onnx_writer taper_qnn_provider taper_vendor simdjson::simdjson)
+              PRIVATE taper_onnx_writer taper_qnn_provider taper_sdk simdjson::simdjson)

@@ -10,10 +10,10 @@
 #include "taper/onnx/format/precompiled.h"
 #include "taper/onnx/host/precompile.h"
 #include "taper/partition/backend.h"
+#include "taper/sdk/toolset.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/process.h"
 #include "taper/support/temporary_folder.h"
-#include "taper/vendor/toolset.h"
 
 namespace taper::backends::qnn {
 namespace {
@@ -60,7 +60,7 @@ ProcessResult compile_in(const TemporaryFolder& folder, Bytes model, onnx::Place
                                     {{"enable_framework_op_trace", "1"}, {"framework_op_trace_dir", folder.path()}});
   // Each compile starts from the same state, which its bytes depend on, and may crash or hang without harm.
   ProcessResult result = run_forked([&] { onnx::precompile(model, placement, folder.file(output_file)); },
-                                    {.time_limit = vendor::time_limit(), .folder = folder.path()});
+                                    {.time_limit = sdk::time_limit(), .folder = folder.path()});
   require(result.ending != ProcessResult::Ending::timed_out, "Qualcomm's compiler {}", result.describe());
   return result;
 }

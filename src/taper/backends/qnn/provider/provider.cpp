@@ -7,9 +7,9 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "taper/sdk/toolset.h"
 #include "taper/support/descriptor.h"
 #include "taper/support/error.h"
-#include "taper/vendor/toolset.h"
 
 namespace taper::backends::qnn {
 namespace {
@@ -24,7 +24,7 @@ constexpr std::string_view other_files[] = {"libGenie", "libQnnGpu", "libQnnIr",
 
 fs::path folder() {
   const std::string given = onnx::given_library(provider_file);
-  return given.empty() ? fs::path(vendor::packages_folder(vendor::toolset("qnn"))) / "onnxruntime_qnn"
+  return given.empty() ? fs::path(sdk::packages_folder(sdk::toolset("qnn"))) / "onnxruntime_qnn"
                        : fs::path(given).parent_path();
 }
 

@@ -1,4 +1,4 @@
-taper_library(tensorrt_compile USES options partition passes PRIVATE taper_onnx_writer taper_tensorrt_format taper_vendor)
+taper_library(tensorrt_compile USES options partition passes PRIVATE taper_onnx_writer taper_tensorrt_format taper_sdk)
 
 # The builder's script becomes a string literal.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS build_engine.py)

@@ -7,11 +7,11 @@
 #include "taper/onnx/format/model.h"
 #include "taper/onnx/format/names.h"
 #include "taper/partition/backend.h"
+#include "taper/sdk/toolset.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/output_file.h"
 #include "taper/support/process.h"
 #include "taper/support/temporary_folder.h"
-#include "taper/vendor/toolset.h"
 
 namespace taper::backends::tensorrt {
 namespace {
@@ -30,7 +30,7 @@ class Attempt {
     write_file(folder_.file("result.txt"), "");
     process_ = run_process(
         {.command = {python, folder_.file("build_engine.py"), std::to_string(inputs), std::to_string(outputs)},
-         .time_limit = vendor::time_limit()});
+         .time_limit = sdk::time_limit()});
     require(process_.ending != ProcessResult::Ending::timed_out,
             "TensorRT's builder {}; TAPER_TOOL_TIMEOUT sets that limit", process_.describe());
     std::istringstream lines(std::string(MappedFile::open(folder_.file("result.txt")).text()));
@@ -73,7 +73,7 @@ bool has_standard_tensorrt(const std::string& python) {
 std::string find_python() {
   if (const char* chosen = std::getenv("TAPER_TENSORRT_PYTHON"); chosen != nullptr && *chosen != '\0') return chosen;
   const std::string own = find_on_path("python3");
-  return !own.empty() && has_standard_tensorrt(own) ? own : vendor::python_of(vendor::toolset("tensorrt-rtx"));
+  return !own.empty() && has_standard_tensorrt(own) ? own : sdk::python_of(sdk::toolset("tensorrt-rtx"));
 }
 
 }  // namespace

@@ -1,1 +1,1 @@
-taper_library(tensorrt_run USES runtime PRIVATE taper_onnx_host taper_tensorrt_format taper_vendor)
+taper_library(tensorrt_run USES runtime PRIVATE taper_onnx_host taper_tensorrt_format taper_sdk)

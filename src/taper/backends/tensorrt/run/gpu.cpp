@@ -7,11 +7,11 @@
 #include <filesystem>
 
 #include "taper/backends/tensorrt/run/driver.h"
+#include "taper/sdk/toolset.h"
 #include "taper/support/content_key.h"
 #include "taper/support/error.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/output_file.h"
-#include "taper/vendor/toolset.h"
 
 namespace taper::backends::tensorrt {
 namespace {
@@ -28,7 +28,7 @@ struct Gpu {
 
 std::string provider_folder() {
   if (const char* chosen = std::getenv("TAPER_TENSORRT_PROVIDER"); chosen != nullptr && *chosen != '\0') return chosen;
-  return vendor::packages_folder(vendor::toolset("tensorrt-provider")) + "/onnxruntime_ep_nv_tensorrt_rtx";
+  return sdk::packages_folder(sdk::toolset("tensorrt-provider")) + "/onnxruntime_ep_nv_tensorrt_rtx";
 }
 
 /// The provider's package has no search path and no links to its versioned libraries. Gives the file's name and size.
@@ -65,7 +65,7 @@ onnx::KeyValues options_for(const Profile& profile) {
 std::string cache_folder(const std::string& model_key, const onnx::KeyValues& options, const Gpu& gpu) {
   std::string everything = model_key + ' ' + gpu.identity;
   for (const auto& [key, value] : options) everything += fmt::format(" {}={}", key, value);
-  return fmt::format("{}/tensorrt-engines/{}", vendor::home(), content_key(bytes_of(everything)));
+  return fmt::format("{}/tensorrt-engines/{}", sdk::home(), content_key(bytes_of(everything)));
 }
 
 /// ONNX Runtime saves the engine inside a model of one node. It appears under its name whole, or not at all.

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace taper::vendor {
+namespace taper::sdk {
 
 /// Packages of one maker, at pinned versions, in a Python environment of their own.
 struct Toolset {
@@ -55,4 +55,4 @@ std::chrono::seconds time_limit();
 /// Installs the toolset with pip, from the index that pip is configured for. An interrupted install counts as none.
 void install(const Toolset& toolset);
 
-}  // namespace taper::vendor
+}  // namespace taper::sdk

@@ -1,6 +1,6 @@
-#include "taper/vendor/toolset.h"
+#include "taper/sdk/toolset.h"
 
-namespace taper::vendor {
+namespace taper::sdk {
 
 std::span<const Toolset> toolsets() {
   static const std::vector<Toolset> table = {
@@ -77,4 +77,4 @@ std::span<const Toolset> toolsets() {
   return table;
 }
 
-}  // namespace taper::vendor
+}  // namespace taper::sdk

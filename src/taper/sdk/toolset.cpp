@@ -1,4 +1,4 @@
-#include "taper/vendor/toolset.h"
+#include "taper/sdk/toolset.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -12,7 +12,7 @@
 #include "taper/support/process.h"
 #include "taper/support/text.h"
 
-namespace taper::vendor {
+namespace taper::sdk {
 namespace {
 
 namespace fs = std::filesystem;
@@ -116,4 +116,4 @@ void install(const Toolset& toolset) {
   write_file(marker_of(toolset), join(toolset.packages, "\n") + "\n");
 }
 
-}  // namespace taper::vendor
+}  // namespace taper::sdk

@@ -1,0 +1,1 @@
+taper_library(sdk USES support)
