@@ -9,7 +9,7 @@ from helpers import ROOT
 
 # What a compiler may call from any freestanding code, and NXP's and Arm's drivers.
 ALLOWED = re.compile(
-    r"taper::|neutron[A-Z]|ethosu_|mem(cpy|move|set|cmp|chr)$|strlen$|__stack_chk_|_GLOBAL_OFFSET_TABLE_"
+    r"(vtable for )?taper::|neutron[A-Z]|ethosu_|mem(cpy|move|set|cmp|chr)$|strlen$|__stack_chk_|_GLOBAL_OFFSET_TABLE_"
 )
 
 

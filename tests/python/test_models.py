@@ -37,7 +37,10 @@ def test_model_is_right_on_every_target_and_in_both_runtimes(name, tmp_path):
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_architecture_is_right(name, tmp_path):
-    assert try_architecture(name, Path(os.environ.get("TAPER_MODELS", tmp_path)) / "architectures").error <= ModelFolder.tolerance
+    assert (
+        try_architecture(name, Path(os.environ.get("TAPER_MODELS", tmp_path)) / "architectures").error
+        <= ModelFolder.tolerance
+    )
 
 
 def test_the_decoding_example_gives_pytorchs_tokens(tmp_path):
