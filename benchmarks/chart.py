@@ -25,7 +25,9 @@ def shapes(title: str, runtimes: Sequence[str], times: dict[str, list[float]]) -
         yield text(LEFT - 8, top + len(row) * BAR / 2 + 3, model, 'text-anchor="end" font-size="12"')
         for index, (time, colour) in enumerate(zip(row, COLOURS, strict=False)):
             width, y = unit * time / row[0], top + index * BAR
-            label = f"{time:.3g} ms" + (f", {time / row[0]:.2f}\N{MULTIPLICATION SIGN}" if index else "")
+            label = f"{time:.{2 if time < 10 else 1 if time < 100 else 0}f} ms" + (
+                f", {time / row[0]:.2f}\N{MULTIPLICATION SIGN}" if index else ""
+            )
             yield bar(LEFT, y, width, colour) + text(LEFT + width + 5, y + BAR - 3, label)
 
 
