@@ -8,6 +8,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from benchmarks.folder import ModelFolder, load_arrays
 from benchmarks.peers import PEERS
@@ -61,10 +62,15 @@ def require_right(error: float, who: str, folder: ModelFolder) -> None:
         raise BenchmarkError(f"{who} is wrong on {folder.name}: its relative error is {error:.2g}")
 
 
-def check_in_taper(file: Path, folder: ModelFolder, threads: int) -> None:
+def error_in_taper(file: Path, folder: ModelFolder, *flags: object) -> float:
+    """Of `taper run` on the folder's inputs."""
     with tempfile.TemporaryDirectory() as outputs:
-        output_of(TAPER, "run", file, *folder.input_flags(), "--threads", threads, "--output-dir", outputs)
-        require_right(folder.error_of(load_arrays(Path(outputs), "output")), f"{file.name} in Taper", folder)
+        output_of(TAPER, "run", file, *folder.input_flags(), *flags, "--output-dir", outputs)
+        return folder.error_of(load_arrays(Path(outputs), "output"))
+
+
+def check_in_taper(file: Path, folder: ModelFolder, threads: int) -> None:
+    require_right(error_in_taper(file, folder, "--threads", threads), f"{file.name} in Taper", folder)
 
 
 def time_in_taper(file: Path, folder: ModelFolder, threads: int) -> float:
@@ -72,6 +78,10 @@ def time_in_taper(file: Path, folder: ModelFolder, threads: int) -> float:
     check_in_taper(file, folder, threads)
     figures = json.loads(output_of(TAPER, "bench", file, *folder.input_flags(), "--threads", threads, "--json"))
     return float(figures["median_ms"])
+
+
+def profile_of(file: Path, folder: ModelFolder, threads: int, *flags: object) -> Any:
+    return json.loads(output_of(TAPER, "profile", file, *folder.input_flags(), "--threads", threads, *flags, "--json"))
 
 
 def time_in_peer(peer: str, file: Path, folder: ModelFolder, threads: int) -> float:

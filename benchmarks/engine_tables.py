@@ -1,6 +1,5 @@
 """The CPU engine beside the fastest of its peers, and its inner loops on machines that are not at hand."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -8,10 +7,9 @@ from dataclasses import replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from benchmarks import chart
-from benchmarks.commands import ROOT, TAPER, cost_of, output_of, peer_file, taper_file, time_in_taper
+from benchmarks.commands import ROOT, TAPER, cost_of, output_of, peer_file, profile_of, taper_file, time_in_taper
 from benchmarks.folder import ModelFolder
 from benchmarks.inner_loops import inner_loops
 from benchmarks.models import UNSEEN
@@ -19,10 +17,12 @@ from benchmarks.peers import PEERS
 from benchmarks.tables import Entrant, Plan, Timer, Times, heading, peer_on_its_own_file, race, row
 
 
+def taper_on_cpu(plan: Plan, folder: ModelFolder) -> Timer:
+    return partial(time_in_taper, taper_file(folder, "cpu", plan.scratch), folder)
+
+
 def entrants_of(plan: Plan) -> dict[str, Entrant]:
-    entrants: dict[str, Entrant] = {
-        "Taper": lambda folder: partial(time_in_taper, taper_file(folder, "cpu", plan.scratch), folder)
-    }
+    entrants: dict[str, Entrant] = {"Taper": partial(taper_on_cpu, plan)}
     return entrants | {PEERS[peer].title: partial(peer_on_its_own_file, peer) for peer in plan.peers}
 
 
@@ -40,10 +40,6 @@ def unseen_latency(plan: Plan) -> Iterator[str]:
     return race(replace(plan, models=list(UNSEEN)), "Latency of models that nothing was tuned on", entrants_of(plan))
 
 
-def profile_of(file: Path, folder: ModelFolder, threads: int) -> Any:
-    return json.loads(output_of(TAPER, "profile", file, *folder.input_flags(), "--threads", threads, "--json"))
-
-
 def tracing(plan: Plan) -> Iterator[str]:
     def traced(folder: ModelFolder) -> Timer:
         file = taper_file(folder, "cpu", plan.scratch)
@@ -51,15 +47,16 @@ def tracing(plan: Plan) -> Iterator[str]:
 
     # The shortest steps make the clock count most.
     smallest = replace(plan, models=["mobilenet_v3_small", "mobilenet_v2"], threads=[1])
-    return race(smallest, "Tracing", {"Off": entrants_of(plan)["Taper"], "On": traced})
+    return race(smallest, "Tracing", {"Off": partial(taper_on_cpu, plan), "On": traced})
 
 
 def too_many_threads(plan: Plan) -> Iterator[str]:
     def crowded(folder: ModelFolder) -> Timer:
-        return lambda threads: entrants_of(plan)["Taper"](folder)(4 * threads)
+        timer = taper_on_cpu(plan, folder)
+        return lambda threads: timer(4 * threads)
 
     cores = replace(plan, models=["mobilenet_v2", "minilm"], threads=[len(os.sched_getaffinity(0))])
-    return race(cores, "Too many threads", {"One to a core": entrants_of(plan)["Taper"], "Four to a core": crowded})
+    return race(cores, "Too many threads", {"One to a core": partial(taper_on_cpu, plan), "Four to a core": crowded})
 
 
 def share_of_peak(plan: Plan) -> Iterator[str]:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.commands import TAPER, cost_of, output_of, require_right
-from benchmarks.folder import ModelFolder, load_arrays
+from benchmarks.commands import TAPER, cost_of, error_in_taper, output_of, require_right
+from benchmarks.folder import ModelFolder
 from benchmarks.quantized_tables import only
 from benchmarks.tables import Plan, heading, row
 
@@ -57,9 +57,7 @@ def qualcomm(plan: Plan) -> Iterator[str]:
         for scheme, tolerance in schemes.items():
             words = ("compile", folder.archive, "-o", program, "--report", report, "--no-verify", *flags_for(scheme))
             seconds = min(cost_of(TAPER, *words).seconds for _ in range(plan.rounds))
-            outputs = plan.scratch / "qnn" / folder.name
-            output_of(TAPER, "run", program, *folder.input_flags(), "--output-dir", outputs)
-            error = folder.error_of(load_arrays(outputs, "output"))
+            error = error_in_taper(program, folder)
             require_right(error, f"the Qualcomm target in {scheme}", replace(folder, tolerance=tolerance))
             found = json.loads(report.read_text())
             partitions = sum(partition["backend"] == "qnn" for partition in found["partitions"])

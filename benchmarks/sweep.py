@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.architectures import ARCHITECTURES
-from benchmarks.commands import TAPER, output_of, progress, require_right
-from benchmarks.folder import ModelFolder, load_arrays
+from benchmarks.commands import TAPER, error_in_taper, output_of, profile_of, progress, require_right
+from benchmarks.folder import ModelFolder
 from benchmarks.models import export
 
 PROFILES = 3
@@ -31,10 +31,8 @@ def try_architecture(name: str, cache: Path) -> Outcome:
         scratch = Path(directory)
         file, report = scratch / "model.pte", scratch / "report.json"
         output_of(TAPER, "compile", folder.archive, "-o", file, "--report", report)
-        call = (file, *folder.input_flags(), "--threads", 1)
-        output_of(TAPER, "run", *call, "--output-dir", scratch)
-        error = folder.error_of(load_arrays(scratch, "output"))
+        error = error_in_taper(file, folder, "--threads", 1)
         require_right(error, "Taper", folder)
-        times = json.loads(output_of(TAPER, "profile", *call, "--repeat", PROFILES, "--json"))
+        times = profile_of(file, folder, 1, "--repeat", PROFILES)
         partitions = len(json.loads(report.read_text())["partitions"])
     return Outcome(error, partitions, times["total_ms"], times["outside_delegates_ms"] / times["total_ms"])

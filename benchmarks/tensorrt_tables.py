@@ -3,16 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from benchmarks.commands import TAPER, cost_of, output_of, require_right
-from benchmarks.folder import ModelFolder, load_arrays
+from benchmarks.commands import TAPER, cost_of, error_in_taper, output_of, require_right
+from benchmarks.folder import ModelFolder
 from benchmarks.tables import Plan, heading, row
 
 
-def error_on_cpu(plan: Plan, folder: ModelFolder, *flags: str) -> float:
-    words = ["--target", "tensorrt", "--tensorrt-on-cpu", *folder.input_flags(), *flags]
-    outputs = plan.scratch / "tensorrt" / folder.name
-    output_of(TAPER, "run", folder.archive, *words, "--output-dir", outputs)
-    return folder.error_of(load_arrays(outputs, "output"))
+def error_on_cpu(folder: ModelFolder, *flags: str) -> float:
+    return error_in_taper(folder.archive, folder, "--target", "tensorrt", "--tensorrt-on-cpu", *flags)
 
 
 def tensorrt(plan: Plan) -> Iterator[str]:
@@ -25,13 +22,13 @@ def tensorrt(plan: Plan) -> Iterator[str]:
     yield heading("TensorRT", explanation, "Model", *columns)
     program, report = plan.scratch / "engines.pte", plan.scratch / "engines.json"
     for folder in plan.folders():
-        error = error_on_cpu(plan, folder)
+        error = error_on_cpu(folder)
         require_right(error, "the TensorRT target", folder)
         flags = ("--target", "tensorrt", "--build-engines", "--no-verify", "--report", report)
         cost = cost_of(TAPER, "compile", folder.archive, "-o", program, *flags)
         found = json.loads(report.read_text())
         counts = len(found["partitions"]), len(found["fallbacks"])
-        errors = f"{error:.1e}", f"{error_on_cpu(plan, folder, '--fp16'):.1e}"
+        errors = f"{error:.1e}", f"{error_on_cpu(folder, '--fp16'):.1e}"
         yield row(folder.name, *counts, *errors, f"{program.stat().st_size / 1e6:.1f}", f"{cost.seconds:.1f}")
 
 
