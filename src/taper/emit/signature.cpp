@@ -44,7 +44,7 @@ Signature::Port port_of(std::string name, const ir::Type& type) {
 
 Signature signature_of(const ir::Method& method) {
   const auto inputs = std::span(method.graph->inputs()).first(method.user_input_count());
-  Signature signature;
+  Signature signature{.leaves = method.leaves};
   Terms terms(ir::types_of(inputs), signature.terms);
   for (size_t input = 0; input < inputs.size(); ++input) {
     Signature::Port port = port_of(inputs[input].name(), inputs[input].type());

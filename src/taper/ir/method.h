@@ -32,6 +32,8 @@ struct Method {
   std::vector<Guard> guards;
   /// PyTorch's descriptions of how the inputs and the outputs nest.
   std::string input_tree, output_tree;
+  /// What those leave out: see `Signature::leaves` in formats/pte/signature.fbs.
+  std::string leaves;
   /// What provenance points to. Copies of the method share it.
   std::shared_ptr<std::deque<SourceNode>> sources = std::make_shared<std::deque<SourceNode>>();
 

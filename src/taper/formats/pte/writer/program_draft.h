@@ -118,6 +118,7 @@ struct Signature {
   std::vector<Port> outputs;
   std::vector<Term> terms;
   std::vector<Guard> guards;
+  std::string leaves;
 };
 
 struct Plan {

@@ -35,7 +35,8 @@ auto build_signature(FlatBufferBuilder& builder, const draft::Plan& plan) {
     return wire::CreateGuard(builder, guard.term, builder.CreateString(guard.text));
   });
   const auto nodes = builder.CreateVector(plan.instruction_nodes);
-  return wire::CreateSignature(builder, builder.CreateString(plan.name), inputs, outputs, terms, guards, nodes);
+  const auto leaves = builder.CreateString(signature.leaves);
+  return wire::CreateSignature(builder, builder.CreateString(plan.name), inputs, outputs, terms, guards, nodes, leaves);
 }
 
 }  // namespace
