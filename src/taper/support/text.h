@@ -34,15 +34,23 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   return text;
 }
 
+namespace printing {
+
+/// Ties with fmt's own `to_string`, which takes anything and would ask for this very formatter.
+template <class T>
+void to_string(const T& value) = delete;
+
 /// A type of the project's that fmt prints through its `to_string`.
 template <class T>
 concept Printable = (std::is_class_v<T> || std::is_enum_v<T>)&&requires(const T& value) {
   { to_string(value) } -> std::same_as<std::string>;
 };
 
+}  // namespace printing
+
 }  // namespace taper
 
-template <taper::Printable T>
+template <taper::printing::Printable T>
 struct fmt::formatter<T> {
   constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   auto format(const T& value, fmt::format_context& context) const {
