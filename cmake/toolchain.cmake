@@ -27,6 +27,13 @@ if(TAPER_SANITIZE)
   # The vptr check needs RTTI, which the freestanding parts do not have.
   add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+else()
+  # The same objects go into programs and shared libraries, which export only what they mark and keep only what they use.
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+  set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+  add_compile_options(-ffunction-sections -fdata-sections)
+  add_link_options(LINKER:--gc-sections)
 endif()
 
 find_program(TAPER_CCACHE ccache)
