@@ -11,6 +11,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "taper/support/environment.h"
+
 namespace taper::cpu {
 
 #ifdef __x86_64__
@@ -69,13 +71,13 @@ std::vector<const Kernels*> runnable_kernels() {
 }
 
 Result<const Kernels*> best_kernels() {
-  const char* cap = std::getenv("TAPER_MAX_ISA");
-  if (cap == nullptr || *cap == '\0') return runnable_kernels().back();
+  const std::string cap = environment_variable("TAPER_MAX_ISA");
+  if (cap.empty()) return runnable_kernels().back();
   const Kernels* best = nullptr;
   std::string names;
   for (const InstructionSet& set : instruction_sets()) {
     if (set.runnable) best = &set.kernels;
-    if (std::string_view(cap) == set.kernels.name) return best;
+    if (cap == set.kernels.name) return best;
     names += (names.empty() ? "" : ", ") + std::string(set.kernels.name);
   }
   return fail(Code::invalid_argument, "TAPER_MAX_ISA must be one of ", names, ", but is '", cap, "'");

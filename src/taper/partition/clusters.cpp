@@ -4,26 +4,15 @@
 
 #include "taper/ops/core/activation.h"
 #include "taper/ops/core/quantization.h"
+#include "taper/ops/neighbours.h"
 
 namespace taper::partition {
 namespace {
 
 using ir::Node;
 using ir::Value;
-
-bool is_dequantized(Value value) { return value.producer() != nullptr && ops::is_dequantize(value.producer()->op()); }
-
-/// The only node that uses any result of `node`, if there is one.
-const Node* only_user(const Node& node) {
-  const Node* user = nullptr;
-  for (const Value result : node.results()) {
-    for (const ir::Use& use : result.uses()) {
-      if (user != nullptr && user != use.node) return nullptr;
-      user = use.node;
-    }
-  }
-  return user != nullptr && user != &node.results().front().graph().exit() ? user : nullptr;
-}
+using ops::is_dequantized;
+using ops::only_user;
 
 /// The node whose cluster this one joins, if any.
 const Node* joined_user(const Node& node, bool is_quantized) {

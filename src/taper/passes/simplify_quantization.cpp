@@ -8,6 +8,7 @@
 #include "taper/ops/core/matrix.h"
 #include "taper/ops/core/movement.h"
 #include "taper/ops/core/quantization.h"
+#include "taper/ops/neighbours.h"
 #include "taper/passes/general.h"
 #include "taper/passes/isolate_moves.h"
 #include "taper/passes/match.h"
@@ -28,7 +29,6 @@ bool is_move(const Node* node) { return node != nullptr && (node->is(view) || no
 bool is_clamp(const Node* node) { return node != nullptr && (node->is(relu) || node->is(clamp)); }
 Value first_operand(const Node* node) { return node->inputs().front(); }
 
-bool is_dequantized(Value value) { return value.producer() != nullptr && is_dequantize(value.producer()->op()); }
 bool is_dequantized_weight(Value value) { return is_dequantized(value) && first_operand(value.producer()).constant(); }
 
 bool is_quantized_layer(const Node* node) {

@@ -4,9 +4,9 @@
 #include <sys/file.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
+#include "taper/support/environment.h"
 #include "taper/support/error.h"
 #include "taper/support/output_file.h"
 #include "taper/support/process.h"
@@ -20,11 +20,6 @@ namespace fs = std::filesystem;
 constexpr std::chrono::seconds default_time_limit{600};
 constexpr std::chrono::seconds install_time_limit{3600};
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string marker_of(const Toolset& toolset) { return folder_of(toolset) + "/complete"; }
 
 std::string installed_folder(const Toolset& toolset) {
@@ -34,7 +29,7 @@ std::string installed_folder(const Toolset& toolset) {
 
 /// The system's own comes first: an environment that was made from another one breaks when that is removed.
 std::string base_python() {
-  if (const std::string chosen = variable("TAPER_SETUP_PYTHON"); !chosen.empty()) return chosen;
+  if (const std::string chosen = environment_variable("TAPER_SETUP_PYTHON"); !chosen.empty()) return chosen;
   for (const std::string& python : {std::string("/usr/bin/python3"), find_on_path("python3")}) {
     if (fs::exists(python) && run_process({{python, "-c", "import ensurepip, venv"}}).succeeded()) return python;
   }
@@ -51,10 +46,10 @@ const Toolset& toolset(std::string_view name) {
 }
 
 std::string home() {
-  if (const std::string chosen = variable("TAPER_HOME"); !chosen.empty()) return fs::absolute(chosen);
-  if (const std::string data = variable("XDG_DATA_HOME"); !data.empty()) return data + "/taper";
-  require(!variable("HOME").empty(), "there is no folder for vendors' tools: set HOME or TAPER_HOME");
-  return variable("HOME") + "/.local/share/taper";
+  if (const std::string chosen = environment_variable("TAPER_HOME"); !chosen.empty()) return fs::absolute(chosen);
+  if (const std::string data = environment_variable("XDG_DATA_HOME"); !data.empty()) return data + "/taper";
+  require(!environment_variable("HOME").empty(), "there is no folder for vendors' tools: set HOME or TAPER_HOME");
+  return environment_variable("HOME") + "/.local/share/taper";
 }
 
 std::string folder_of(const Toolset& toolset) {
@@ -92,7 +87,7 @@ std::string packages_folder(const Toolset& toolset) {
 }
 
 std::chrono::seconds time_limit() {
-  const std::string text = variable("TAPER_TOOL_TIMEOUT");
+  const std::string text = environment_variable("TAPER_TOOL_TIMEOUT");
   if (text.empty()) return default_time_limit;
   require(text.size() < 9 && text.find_first_not_of("0123456789") == std::string::npos && std::stoi(text) > 0,
           "TAPER_TOOL_TIMEOUT: expected a number of seconds, found '{}'", text);

@@ -11,11 +11,11 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <string_view>
 
 #include "taper/support/descriptor.h"
+#include "taper/support/environment.h"
 #include "taper/support/error.h"
 
 namespace taper {
@@ -207,8 +207,8 @@ ProcessResult run_process_checked(const std::string& name, const ProcessRequest&
 }
 
 std::string find_on_path(const std::string& program) {
-  const char* variable = std::getenv("PATH");
-  for (std::string_view rest = variable != nullptr ? variable : ""; !rest.empty();) {
+  const std::string folders = environment_variable("PATH");
+  for (std::string_view rest = folders; !rest.empty();) {
     const std::string_view folder = rest.substr(0, rest.find(':'));
     rest.remove_prefix(std::min(rest.size(), folder.size() + 1));
     std::string path = fmt::format("{}/{}", folder, program);

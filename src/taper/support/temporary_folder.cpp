@@ -5,13 +5,13 @@
 #include <cstring>
 #include <filesystem>
 
+#include "taper/support/environment.h"
 #include "taper/support/error.h"
 
 namespace taper {
 
 TemporaryFolder::TemporaryFolder() {
-  const char* variable = std::getenv("TMPDIR");
-  const std::string parent = std::filesystem::absolute(variable != nullptr && *variable != 0 ? variable : "/tmp");
+  const std::string parent = std::filesystem::absolute(environment_variable("TMPDIR", "/tmp"));
   path_ = parent + "/taper-XXXXXX";
   require(::mkdtemp(path_.data()) != nullptr, "cannot make a temporary folder in {}: {}; set TMPDIR to another", parent,
           std::strerror(errno));

@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 #include "taper/sdk/toolset.h"
+#include "taper/support/environment.h"
 #include "taper/support/error.h"
 
 namespace taper::onnx {
@@ -35,15 +35,15 @@ std::string last_file_in(const std::string& folder, const std::string& prefix) {
 }  // namespace
 
 std::string find_library() {
-  if (const char* chosen = std::getenv("TAPER_ONNXRUNTIME"); chosen != nullptr && *chosen != '\0') return chosen;
+  if (std::string chosen = environment_variable("TAPER_ONNXRUNTIME"); !chosen.empty()) return chosen;
   const std::string name = "libonnxruntime.so", given = given_library(name);
   if (!given.empty()) return given;
   return find_versioned_file(sdk::packages_folder(sdk::toolset("onnxruntime")) + "/onnxruntime/capi", name);
 }
 
 std::string given_library(const std::string& prefix) {
-  const char* folder = std::getenv("TAPER_LIBRARIES");
-  return folder != nullptr && *folder != '\0' ? last_file_in(std::filesystem::absolute(folder), prefix) : "";
+  const std::string folder = environment_variable("TAPER_LIBRARIES");
+  return !folder.empty() ? last_file_in(std::filesystem::absolute(folder), prefix) : "";
 }
 
 Library& Library::get() {

@@ -5,6 +5,7 @@
 
 #include "taper/ops/core/activation.h"
 #include "taper/ops/core/quantization.h"
+#include "taper/ops/neighbours.h"
 
 namespace taper::onnx {
 namespace {
@@ -78,8 +79,6 @@ std::vector<double> weight_scales(ir::Value weight) {
   return scales;
 }
 
-const ir::Node* only_user(ir::Value value) { return value.has_one_use() ? value.uses().front().node : nullptr; }
-
 }  // namespace
 
 Term on_grid_of_operand(const Term& x, ir::Value operand, Translation& to) {
@@ -90,9 +89,9 @@ Term on_grid_of_operand(const Term& x, ir::Value operand, Translation& to) {
 }
 
 Term on_grid_of_result(const Term& x, ir::Value result, Translation& to) {
-  const ir::Node* user = only_user(result);
+  const ir::Node* user = ops::only_user(*result.producer());
   // Rounding and clamping both keep the order of numbers, so to round before a clamp as well changes nothing.
-  if (user != nullptr && (user->is(ops::relu) || user->is(ops::clamp))) user = only_user(user->result());
+  if (user != nullptr && (user->is(ops::relu) || user->is(ops::clamp))) user = ops::only_user(*user);
   const auto grid = user != nullptr ? user->as(ops::quantize_per_tensor) : std::nullopt;
   return grid ? dequantize(quantize(x, *grid, to), *grid, to) : x;
 }

@@ -4,17 +4,14 @@
 #include <cmath>
 
 #include "taper/ops/core/activation.h"
+#include "taper/ops/neighbours.h"
 
 namespace taper::backends::tosa {
 namespace {
 
 using ir::Node;
-
-const Node* only_user(const Node& node) {
-  if (node.results().size() != 1 || !node.result().has_one_use()) return nullptr;
-  const Node* user = node.result().uses().front().node;
-  return user != &node.result().graph().exit() ? user : nullptr;
-}
+using ops::is_dequantized;
+using ops::only_user;
 
 std::optional<QuantizedNode> centred_on(const Node& centre) {
   if (std::ranges::none_of(centre.inputs(), is_dequantized)) return std::nullopt;
@@ -55,10 +52,6 @@ std::optional<QuantizedNode> QuantizedNode::around(const Node& node) {
     centre = centre->inputs().front().producer();
   }
   return std::nullopt;
-}
-
-bool is_dequantized(ir::Value value) {
-  return value.producer() != nullptr && ops::is_dequantize(value.producer()->op());
 }
 
 }  // namespace taper::backends::tosa

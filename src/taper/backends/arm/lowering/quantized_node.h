@@ -35,6 +35,4 @@ struct QuantizedNode {
   static std::optional<QuantizedNode> around(const ir::Node& node);
 };
 
-bool is_dequantized(ir::Value value);
-
 }  // namespace taper::backends::tosa

@@ -5,6 +5,7 @@
 
 #include "taper/backends/arm/lowering/rules.h"
 #include "taper/ops/core/movement.h"
+#include "taper/ops/neighbours.h"
 
 namespace taper::backends::tosa {
 namespace {
@@ -35,7 +36,7 @@ void Translation::translate(const ir::Node& node) {
     return;
   }
   require(!ops::is_quantize(node.op()), "the CPU turns floats into integers");
-  require(std::ranges::none_of(node.inputs(), is_dequantized),
+  require(std::ranges::none_of(node.inputs(), ops::is_dequantized),
           "it reads quantized values and gives floats, and the CPU turns integers into floats");
   static const RuleTable rules = table_of({float_rules()});
   const auto found = rules.find(&node.op());

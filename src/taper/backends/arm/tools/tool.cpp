@@ -1,9 +1,9 @@
 #include "taper/backends/arm/tools/tool.h"
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "taper/sdk/toolset.h"
+#include "taper/support/environment.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
 
@@ -51,13 +51,12 @@ Tool Tool::vela() {
 Tool Tool::scenario_runner() {
   Tool tool("vgf-emulation", "scenario-runner", "scenario_runner/binaries/bin/scenario-runner");
   const std::string layer = packaged_file(sdk::toolset(tool.toolset_), "emulation_layer/deploy");
-  const char* libraries = std::getenv("LD_LIBRARY_PATH");
+  const std::string libraries = environment_variable("LD_LIBRARY_PATH");
   // Given only their folder, some loaders stack the two layers the wrong way round.
-  tool.environment_ = {
-      {"LD_LIBRARY_PATH", layer + "/lib" + (libraries != nullptr ? fmt::format(":{}", libraries) : "")},
-      {"VK_LAYER_PATH",
-       fmt::format("{0}/VkLayer_Graph.json:{0}/VkLayer_Tensor.json", layer + "/share/vulkan/explicit_layer.d")},
-      {"VK_INSTANCE_LAYERS", "VK_LAYER_ML_Graph_Emulation:VK_LAYER_ML_Tensor_Emulation"}};
+  tool.environment_ = {{"LD_LIBRARY_PATH", layer + "/lib" + (libraries.empty() ? "" : ":" + libraries)},
+                       {"VK_LAYER_PATH", fmt::format("{0}/VkLayer_Graph.json:{0}/VkLayer_Tensor.json",
+                                                     layer + "/share/vulkan/explicit_layer.d")},
+                       {"VK_INSTANCE_LAYERS", "VK_LAYER_ML_Graph_Emulation:VK_LAYER_ML_Tensor_Emulation"}};
   return tool;
 }
 

@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "taper/ops/neighbours.h"
+
 namespace taper::backends::neutron {
 namespace {
 
 using ir::Node;
 using ir::Value;
-
-const Node* only_user(const Node& node) {
-  return node.results().size() == 1 && node.result().has_one_use() ? node.result().uses().front().node : nullptr;
-}
+using ops::only_user;
 
 }  // namespace
 

@@ -1,6 +1,5 @@
 #include "taper/backends/tensorrt/compile/builder.h"
 
-#include <cstdlib>
 #include <sstream>
 
 #include "taper/backends/tensorrt/compile/profile.h"
@@ -8,6 +7,7 @@
 #include "taper/onnx/format/names.h"
 #include "taper/partition/backend.h"
 #include "taper/sdk/toolset.h"
+#include "taper/support/environment.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/output_file.h"
 #include "taper/support/process.h"
@@ -71,7 +71,7 @@ bool has_standard_tensorrt(const std::string& python) {
 }
 
 std::string find_python() {
-  if (const char* chosen = std::getenv("TAPER_TENSORRT_PYTHON"); chosen != nullptr && *chosen != '\0') return chosen;
+  if (std::string chosen = environment_variable("TAPER_TENSORRT_PYTHON"); !chosen.empty()) return chosen;
   const std::string own = find_on_path("python3");
   return !own.empty() && has_standard_tensorrt(own) ? own : sdk::python_of(sdk::toolset("tensorrt-rtx"));
 }

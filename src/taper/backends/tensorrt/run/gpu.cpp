@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cstdlib>
 #include <filesystem>
 
 #include "taper/backends/tensorrt/run/driver.h"
 #include "taper/sdk/toolset.h"
 #include "taper/support/content_key.h"
+#include "taper/support/environment.h"
 #include "taper/support/error.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/output_file.h"
@@ -27,7 +27,7 @@ struct Gpu {
 };
 
 std::string provider_folder() {
-  if (const char* chosen = std::getenv("TAPER_TENSORRT_PROVIDER"); chosen != nullptr && *chosen != '\0') return chosen;
+  if (std::string chosen = environment_variable("TAPER_TENSORRT_PROVIDER"); !chosen.empty()) return chosen;
   return sdk::packages_folder(sdk::toolset("tensorrt-provider")) + "/onnxruntime_ep_nv_tensorrt_rtx";
 }
 
