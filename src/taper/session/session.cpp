@@ -1,7 +1,5 @@
 #include "taper/session/session.h"
 
-#include <unistd.h>
-
 #include <set>
 
 #include "taper/formats/identify/identify.h"
@@ -45,9 +43,9 @@ class Files final : public runtime::PageOwner {
   std::vector<Bytes> data_;
 };
 
-/// A program that asks for more than this would be killed rather than refused.
-size_t physical_memory() {
-  return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
+runtime::Environment with_loop_limit(runtime::Environment environment, uint64_t limit) {
+  if (limit != 0) environment.loop_limit = limit;
+  return environment;
 }
 
 /// Unlike the runtime's own message, this one has room for every name.
@@ -65,8 +63,10 @@ class Session::Loaded {
  public:
   Loaded(const SharedBytes& contents, const std::string& name, const SessionOptions& options)
       : files_(contents, options.data_files),
+        heap_(options.memory_limit),
         back_ends_(heap_, options),
-        environment_{heap_, kernels::all_kernels(), back_ends_.loaders(), files_.data(), &files_, physical_memory()},
+        environment_(with_loop_limit({heap_, kernels::all_kernels(), back_ends_.loaders(), files_.data(), &files_},
+                                     options.loop_limit)),
         program_(environment_) {
     const bool bundled = expect_file(contents, name, {FileKind::pte, FileKind::bpte}).kind == FileKind::bpte;
     within(name, [&] {

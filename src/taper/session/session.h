@@ -35,6 +35,10 @@ struct SessionOptions {
   std::string htp_performance_mode;
   /// TensorRT's partitions run on ONNX Runtime's CPU, as a stand-in for the GPU.
   bool tensorrt_on_cpu = false;
+  /// The most bytes of tensors, tables and packed weights. 0 means all the memory that the process may use.
+  size_t memory_limit = 0;
+  /// The most loop iterations in one call. 0 means the runtime's own limit.
+  uint64_t loop_limit = 0;
 };
 
 /// One input or output of a method. A number travels as a tensor of rank 0; None and a string as an empty tensor.

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <fstream>
 
+#include "taper/support/cgroup.h"
+
 namespace taper {
 namespace {
 
@@ -33,17 +35,7 @@ int quota_of(const std::string& group) {
 
 std::optional<int> cgroup_core_limit(const std::string& membership, const std::string& mount) {
   int limit = INT_MAX;
-  std::ifstream groups(membership);
-  // Each line is "number:controllers:/path". Version 2 lists no controllers and has no folder for them.
-  for (std::string number, controllers, path;
-       std::getline(groups, number, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    const std::string root = mount + "/" + controllers;
-    for (path += '/'; path.find('/') != std::string::npos;) {
-      path.erase(path.rfind('/'));
-      limit = std::min(limit, quota_of(root + path));
-    }
-  }
+  for (const std::string& group : cgroup_folders("cpu", membership, mount)) limit = std::min(limit, quota_of(group));
   return limit == INT_MAX ? std::nullopt : std::optional(limit);
 }
 

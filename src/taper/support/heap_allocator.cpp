@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "taper/support/memory.h"
+
 namespace taper {
 namespace {
 
@@ -12,11 +14,14 @@ constexpr size_t huge_page = size_t{2} << 20;
 
 }  // namespace
 
+HeapAllocator::HeapAllocator(size_t limit) : room_(limit == 0 ? usable_memory() : std::min(limit, usable_memory())) {}
+
 HeapAllocator::~HeapAllocator() {
-  for (void* block : blocks_) std::free(block);
+  for (const auto& [block, bytes] : sizes_) std::free(block);
 }
 
 void* HeapAllocator::allocate(size_t bytes, size_t alignment) {
+  if (bytes > room_) return nullptr;
   const bool large = bytes >= huge_page;
   void* block = nullptr;
   if (posix_memalign(&block, std::max(alignment, large ? huge_page : sizeof(void*)), std::max<size_t>(bytes, 1)) != 0) {
@@ -26,14 +31,16 @@ void* HeapAllocator::allocate(size_t bytes, size_t alignment) {
   // Huge pages take fewer faults to fill and fewer TLB misses to stream through.
   if (large) madvise(block, bytes / huge_page * huge_page, MADV_HUGEPAGE);
 #endif
-  blocks_.push_back(block);
+  sizes_.emplace(block, bytes);
+  room_ -= bytes;
   return block;
 }
 
 void HeapAllocator::release(void* block) {
-  const auto found = std::find(blocks_.rbegin(), blocks_.rend(), block);
-  if (found == blocks_.rend()) return;
-  blocks_.erase(std::next(found).base());
+  const auto found = sizes_.find(block);
+  if (found == sizes_.end()) return;
+  room_ += found->second;
+  sizes_.erase(found);
   std::free(block);
 }
 

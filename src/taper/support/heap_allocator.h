@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
+#include <map>
 
 #include "taper/base/allocator.h"
 
@@ -10,7 +10,8 @@ namespace taper {
 /// Memory from the heap. Whatever is still held when the allocator goes is freed with it.
 class HeapAllocator final : public Allocator {
  public:
-  HeapAllocator() = default;
+  /// Holds at most `limit` bytes at a time. With 0, or with more than the process may use, that is the limit.
+  explicit HeapAllocator(size_t limit = 0);
   HeapAllocator(const HeapAllocator&) = delete;
   HeapAllocator& operator=(const HeapAllocator&) = delete;
   ~HeapAllocator();
@@ -19,7 +20,8 @@ class HeapAllocator final : public Allocator {
   void release(void* block) override;
 
  private:
-  std::vector<void*> blocks_;
+  std::map<void*, size_t> sizes_;
+  size_t room_;
 };
 
 }  // namespace taper
