@@ -64,6 +64,18 @@ const Option& option_for_flag(const std::string& flag, Groups groups) {
   misuse("unknown option {}{}", flag, did_you_mean(flag, flags));
 }
 
+const Option& option_for_keyword(const std::string& keyword, Groups groups) {
+  if (const Option* option = find_option(keyword, groups)) return *option;
+  List keywords = {"config"};
+  for (const Option& each : table()) keywords.emplace_back(each.name);
+  misuse("unknown option {}{}", keyword, did_you_mean(keyword, keywords));
+}
+
+void read_config(const std::string& path, CommandLine& line) {
+  line.config_path = path;
+  line.config = parse_config(MappedFile::open(path).text(), path);
+}
+
 void apply(const Option& option, const Value& value, Options& options) {
   std::visit([&]<class T>(T Options::*member) { options.*member = std::get<T>(value); }, option.field);
 }
@@ -165,12 +177,27 @@ CommandLine parse_command_line(std::span<const std::string> words, Groups groups
       line.help = true;
     } else if (flag == "--config") {
       if (!line.config_path.empty()) misuse("--config is given twice");
-      line.config_path = take_value();
-      line.config = parse_config(MappedFile::open(line.config_path).text(), line.config_path);
+      read_config(take_value(), line);
     } else {
       const Option& option = option_for_flag(flag, groups);
       const bool is_bare = option.holds<bool>() && equals == std::string::npos;
       line.flags.set(option, is_bare ? Value(true) : parse_value(option, take_value()), flag);
+    }
+  }
+  add_qnn_config(line);
+  return line;
+}
+
+CommandLine parse_keywords(const Keywords& keywords, Groups groups) {
+  CommandLine line;
+  for (const auto& [keyword, value] : keywords) {
+    if (keyword != "config") {
+      const Option& option = option_for_keyword(keyword, groups);
+      if (value) line.flags.set(option, *value, option.flag());
+    } else if (value) {
+      const auto* path = std::get_if<std::string>(&*value);
+      if (path == nullptr) misuse("--config: expected a file's name, found {}", describe(*value));
+      read_config(*path, line);
     }
   }
   add_qnn_config(line);

@@ -53,6 +53,10 @@ struct CommandLine {
 /// `groups` are the command's, and decide between two options with one flag.
 CommandLine parse_command_line(std::span<const std::string> words, Groups groups = {});
 
+/// The same for a caller's keywords, which have an option's name, or `config`. One with no value is not given.
+using Keywords = std::map<std::string, std::optional<Value>>;
+CommandLine parse_keywords(const Keywords& keywords, Groups groups);
+
 /// Parses a configuration file: a JSON object, in UTF-8 or UTF-16, which may have comments and trailing commas.
 /// Errors give `path` and the line.
 Settings parse_config(std::string_view contents, const std::string& path);
