@@ -6,6 +6,7 @@
 #include "taper/cpu/blob.h"
 #include "taper/cpu/lower.h"
 #include "taper/cpu/machine.h"
+#include "taper/cpu/weight_store.h"
 #include "taper/support/cores.h"
 
 namespace taper::cpu {
@@ -118,11 +119,15 @@ Status Resources::reserve_workspace(size_t bytes) {
 }
 
 Engine::Engine(Allocator& allocator, const EngineOptions& options)
-    : resources_(new Resources{allocator, options.kernels != nullptr ? options.kernels : best_kernels(),
-                               ThreadPool(options.threads > 0 ? options.threads : usable_cores())}),
+    : own_weights_(options.weights == nullptr ? std::make_unique<WeightStore>(allocator) : nullptr),
+      resources_(new Resources{allocator, options.kernels != nullptr ? options.kernels : best_kernels(),
+                               ThreadPool(options.threads > 0 ? options.threads : usable_cores()),
+                               options.weights != nullptr ? *options.weights : *own_weights_}),
       fuses_(options.fuses) {}
 
 Engine::~Engine() = default;
+
+WeightStore& Engine::weights() const { return resources_->weights; }
 
 Result<runtime::Delegate*> Engine::load(const runtime::DelegateSource& source, Allocator& /*allocator*/) {
   TAPER_ASSIGN(Graph graph, catching_bad_alloc([&] { return read_blob(source.blob, source.named_data); }));

@@ -10,6 +10,7 @@ namespace taper::cpu {
 struct Graph;
 struct Kernels;
 struct Resources;
+class WeightStore;
 
 /// The back-end id of the engine's own blobs.
 constexpr std::string_view backend_id = "TaperCpuBackend";
@@ -21,13 +22,15 @@ struct EngineOptions {
   const Kernels* kernels = nullptr;
   /// False runs each node by itself, which is slower and shows a tracer every value.
   bool fuses = true;
+  /// Engines that are given one store pack each weight once between them. Null means a store of the engine's own.
+  WeightStore* weights = nullptr;
 };
 
 /// The tuned CPU engine. Its delegates share its threads, packed weights and working memory, so it outlives them and
 /// only one of them runs at a time.
 class Engine final : public runtime::DelegateLoader {
  public:
-  /// The packed weights and the working memory come from `allocator`, which outlives the engine.
+  /// The working memory, and a weight store of its own, come from `allocator`, which outlives the engine.
   explicit Engine(Allocator& allocator, const EngineOptions& options = {});
   ~Engine();
 
@@ -37,7 +40,10 @@ class Engine final : public runtime::DelegateLoader {
   Result<runtime::Delegate*> load(Graph graph, const runtime::DelegateSource& source);
   void unload(runtime::Delegate* delegate) override;
 
+  WeightStore& weights() const;
+
  private:
+  std::unique_ptr<WeightStore> own_weights_;
   std::unique_ptr<Resources> resources_;
   bool fuses_;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "taper/cpu/weight_store.h"
+
 namespace taper::cpu {
 
 Planner::Planner(Resources& resources, PackedWeights& packed) : resources_(resources), packed_(packed) {
@@ -85,7 +87,7 @@ Ref Planner::pack(std::initializer_list<View> sources, std::initializer_list<int
   }
   Ref& ref = pack_refs_[key];
   if (ref) return ref;
-  if (const SharedBlock known = resources_.packed[key].lock()) {
+  if (const SharedBlock known = resources_.weights.find_packed(key)) {
     packed_[key] = known;
     return ref = add_buffer({.address = known.get()});
   }
@@ -98,7 +100,7 @@ Ref Planner::pack(std::initializer_list<View> sources, std::initializer_list<int
 // One block in the order of use gets huge pages, and lets a prefetch run on from each layer into the next.
 Status Planner::pack_pending(const runtime::NamedData& named_data) {
   if (pending_.empty()) return {};
-  TAPER_ASSIGN(const SharedBlock block, allocate_block(resources_.allocator, pending_bytes_));
+  TAPER_ASSIGN(const SharedBlock block, resources_.weights.allocate_packed(pending_bytes_));
   for (size_t i = 0; i < plan_.buffers.size(); ++i)
     plan_.addresses[i] = const_cast<std::byte*>(plan_.buffers[i].address);
   const Frame frame{kernels(), resources_.pool, plan_.addresses};
@@ -106,7 +108,8 @@ Status Planner::pack_pending(const runtime::NamedData& named_data) {
     const SharedBlock target(block, block.get() + pending.byte_offset);
     pending.pack(frame, reinterpret_cast<float*>(target.get()), [&](Bytes bytes) { named_data.done_with(bytes); });
     plan_.buffers[pending.buffer].address = target.get();
-    resources_.packed[pending.key] = packed_[pending.key] = target;
+    packed_[pending.key] = target;
+    resources_.weights.add_packed(pending.key, target);
   }
   return {};
 }

@@ -12,6 +12,8 @@
 
 namespace taper::cpu {
 
+class WeightStore;
+
 /// Memory that goes back to its allocator with its last owner.
 using SharedBlock = std::shared_ptr<std::byte>;
 Result<SharedBlock> allocate_block(Allocator& allocator, size_t bytes);
@@ -26,7 +28,7 @@ struct Resources {
   Allocator& allocator;
   Result<const Kernels*> kernels;
   ThreadPool pool;
-  std::map<PackKey, std::weak_ptr<std::byte>> packed;
+  WeightStore& weights;
   /// Holds nothing between calls, so every delegate uses the same one.
   SharedBlock workspace;
   size_t workspace_bytes = 0;

@@ -16,8 +16,8 @@ namespace taper::session {
 /// The run half of every back end in this build. A new one is added here.
 class BackEnds {
  public:
-  BackEnds(Allocator& allocator, const SessionOptions& options)
-      : engine_(allocator, {.threads = options.threads, .fuses = options.fuses}),
+  BackEnds(Allocator& allocator, cpu::WeightStore& weights, const SessionOptions& options)
+      : engine_(allocator, {.threads = options.threads, .fuses = options.fuses, .weights = &weights}),
         qnn_(qnn_settings(options)),
         tensorrt_({.on_cpu = options.tensorrt_on_cpu, .threads = options.threads, .probes = !options.fuses}) {}
 

@@ -2,7 +2,9 @@
 
 #include <set>
 
+#include "taper/cpu/weight_store.h"
 #include "taper/formats/identify/identify.h"
+#include "taper/formats/pte/framing.h"
 #include "taper/runtime/program.h"
 #include "taper/session/back_ends.h"
 #include "taper/session/bound_method.h"
@@ -43,6 +45,23 @@ class Files final : public runtime::PageOwner {
   std::vector<Bytes> data_;
 };
 
+/// What a session shares with its clones.
+struct Shared {
+  Shared(const SharedBytes& contents, std::string file_name, const SessionOptions& given)
+      : name(std::move(file_name)),
+        options(given),
+        files(contents, given.data_files),
+        bundled(expect_file(contents, name, {FileKind::pte, FileKind::bpte}).kind == FileKind::bpte),
+        heap(given.memory_limit) {}
+
+  const std::string name;
+  const SessionOptions options;
+  const Files files;
+  const bool bundled;
+  HeapAllocator heap;
+  cpu::WeightStore weights{heap};
+};
+
 runtime::Environment with_loop_limit(runtime::Environment environment, uint64_t limit) {
   if (limit != 0) environment.loop_limit = limit;
   return environment;
@@ -57,21 +76,28 @@ void require_nothing_missing(const pte::ProgramFile& file, const runtime::Enviro
   require(missing.empty(), "this build of Taper cannot run the program, which needs:\n  {}", join(missing, "\n  "));
 }
 
+/// Taper plans every mutable buffer in one memory. ExecuTorch's files mix them with the other tensors.
+bool has_no_state(const pte::ProgramFile& file, const pte::wire::Plan& plan) {
+  const bool plans_state = pte::has_index(plan.memory_sizes(), pte::state_memory_id) &&
+                           pte::item_at(plan.memory_sizes(), pte::state_memory_id) != 0;
+  return file.signature(plan) != nullptr && !plans_state;
+}
+
 }  // namespace
 
 class Session::Loaded {
  public:
-  Loaded(const SharedBytes& contents, const std::string& name, const SessionOptions& options)
-      : files_(contents, options.data_files),
-        heap_(options.memory_limit),
-        back_ends_(heap_, options),
+  explicit Loaded(std::shared_ptr<Shared> shared)
+      : shared_(std::move(shared)),
+        files_(shared_->files),
+        heap_(shared_->heap.sharing_limit()),
+        back_ends_(heap_, shared_->weights, shared_->options),
         environment_(with_loop_limit({heap_, kernels::all_kernels(), back_ends_.loaders(), files_.data(), &files_},
-                                     options.loop_limit)),
+                                     shared_->options.loop_limit)),
         program_(environment_) {
-    const bool bundled = expect_file(contents, name, {FileKind::pte, FileKind::bpte}).kind == FileKind::bpte;
-    within(name, [&] {
-      load(bundled ? read_bundle(files_.program()) : Bundle{files_.program()});
-      require_npu_for_its_options(options);
+    within(shared_->name, [&] {
+      load(shared_->bundled ? read_bundle(files_.program()) : Bundle{files_.program()});
+      require_npu_for_its_options(shared_->options);
     });
   }
 
@@ -86,6 +112,7 @@ class Session::Loaded {
     refuse("the program has no method '{}'; it has {}", name, names.empty() ? "none" : join(names));
   }
 
+  std::unique_ptr<Loaded> clone() const { return std::make_unique<Loaded>(shared_); }
   void reset_state() { program_.reset_state(); }
   const BackEnds& back_ends() const { return back_ends_; }
 
@@ -93,6 +120,7 @@ class Session::Loaded {
   std::vector<MethodInfo> infos;
   std::vector<TestCase> test_cases;
   runtime::Tracer* tracer = nullptr;
+  bool stateless = true;
 
  private:
   void load(Bundle bundle) {
@@ -102,6 +130,7 @@ class Session::Loaded {
     for (uint32_t index = 0; index < file.plans().size(); ++index) {
       methods.emplace_back(program_.methods()[index], read_plan_info(file, *file.plans()[index]));
       infos.push_back(methods.back().info());
+      stateless = stateless && has_no_state(file, *file.plans()[index]);
     }
     test_cases = std::move(bundle.test_cases);
     for (TestCase& test : test_cases) test.inputs = methods[index_of(test.method)].without_fixed(test.inputs);
@@ -113,7 +142,8 @@ class Session::Loaded {
     require(options.htp_performance_mode.empty(), "--htp-performance-mode: none of it runs on Qualcomm's NPU");
   }
 
-  Files files_;
+  std::shared_ptr<Shared> shared_;
+  const Files& files_;
   HeapAllocator heap_;
   BackEnds back_ends_;
   runtime::Environment environment_;
@@ -124,11 +154,17 @@ Session::Session(const std::string& file, const SessionOptions& options)
     : Session(MappedFile::open(file), file, options) {}
 
 Session::Session(const SharedBytes& contents, const std::string& name, const SessionOptions& options)
-    : loaded_(std::make_unique<Loaded>(contents, name, options)) {}
+    : Session(std::make_unique<Loaded>(std::make_shared<Shared>(contents, name, options))) {}
+
+Session::Session(std::unique_ptr<Loaded> loaded) : loaded_(std::move(loaded)) {}
 
 Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
+
+Session Session::clone() const { return Session(loaded_->clone()); }
+
+bool Session::is_stateless() const { return loaded_->stateless; }
 
 std::span<const MethodInfo> Session::methods() const { return loaded_->infos; }
 

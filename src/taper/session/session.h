@@ -36,6 +36,7 @@ struct SessionOptions {
   /// TensorRT's partitions run on ONNX Runtime's CPU, as a stand-in for the GPU.
   bool tensorrt_on_cpu = false;
   /// The most bytes of tensors, tables and packed weights. 0 means all the memory that the process may use.
+  /// A session's clones count against the same limit.
   size_t memory_limit = 0;
   /// The most loop iterations in one call. 0 means the runtime's own limit.
   uint64_t loop_limit = 0;
@@ -95,7 +96,7 @@ struct TestCase {
 };
 
 /// A .pte or .bpte program, loaded with every kernel and back end and ready to call. Failures throw Error.
-/// One thread calls it at a time.
+/// One thread calls it at a time; give each further thread a `clone`.
 class Session {
  public:
   /// Maps the file.
@@ -105,6 +106,13 @@ class Session {
   Session(Session&& other) noexcept;
   Session& operator=(Session&& other) noexcept;
   ~Session();
+
+  /// Another session of the same program and options. It shares the file and the weights, packed ones too, and has its
+  /// own working memory, threads and mutable buffers, which start from their initial values. Either may outlive the
+  /// other. Any thread may clone a session, even while another is calling it.
+  Session clone() const;
+  /// Whether it is certain that no call depends on an earlier one. A file that Taper did not write does not say.
+  bool is_stateless() const;
 
   std::span<const MethodInfo> methods() const;
   /// An empty name means "forward", or else the only method.
@@ -128,6 +136,8 @@ class Session {
 
  private:
   class Loaded;
+  explicit Session(std::unique_ptr<Loaded> loaded);
+
   std::unique_ptr<Loaded> loaded_;
 };
 

@@ -14,17 +14,25 @@ constexpr size_t huge_page = size_t{2} << 20;
 
 }  // namespace
 
-HeapAllocator::HeapAllocator(size_t limit) : room_(limit == 0 ? usable_memory() : std::min(limit, usable_memory())) {}
+HeapAllocator::HeapAllocator(size_t limit)
+    : room_(std::make_shared<std::atomic<size_t>>(limit == 0 ? usable_memory() : std::min(limit, usable_memory()))) {}
 
 HeapAllocator::~HeapAllocator() {
-  for (const auto& [block, bytes] : sizes_) std::free(block);
+  for (const auto& [block, bytes] : sizes_) {
+    std::free(block);
+    *room_ += bytes;
+  }
 }
 
 void* HeapAllocator::allocate(size_t bytes, size_t alignment) {
-  if (bytes > room_) return nullptr;
+  size_t room = *room_;
+  do {
+    if (bytes > room) return nullptr;
+  } while (!room_->compare_exchange_weak(room, room - bytes));
   const bool large = bytes >= huge_page;
   void* block = nullptr;
   if (posix_memalign(&block, std::max(alignment, large ? huge_page : sizeof(void*)), std::max<size_t>(bytes, 1)) != 0) {
+    *room_ += bytes;
     return nullptr;
   }
 #ifdef MADV_HUGEPAGE
@@ -32,14 +40,13 @@ void* HeapAllocator::allocate(size_t bytes, size_t alignment) {
   if (large) madvise(block, bytes / huge_page * huge_page, MADV_HUGEPAGE);
 #endif
   sizes_.emplace(block, bytes);
-  room_ -= bytes;
   return block;
 }
 
 void HeapAllocator::release(void* block) {
   const auto found = sizes_.find(block);
   if (found == sizes_.end()) return;
-  room_ += found->second;
+  *room_ += found->second;
   sizes_.erase(found);
   std::free(block);
 }

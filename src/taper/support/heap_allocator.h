@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <map>
+#include <memory>
 
 #include "taper/base/allocator.h"
 
@@ -16,12 +18,18 @@ class HeapAllocator final : public Allocator {
   HeapAllocator& operator=(const HeapAllocator&) = delete;
   ~HeapAllocator();
 
+  /// Another allocator, maybe for another thread. What the two hold counts against this one's limit.
+  HeapAllocator sharing_limit() const { return HeapAllocator(room_); }
+
   void* allocate(size_t bytes, size_t alignment) override;
   void release(void* block) override;
 
  private:
+  using Room = std::shared_ptr<std::atomic<size_t>>;
+  explicit HeapAllocator(Room room) : room_(std::move(room)) {}
+
   std::map<void*, size_t> sizes_;
-  size_t room_;
+  Room room_;
 };
 
 }  // namespace taper

@@ -1,10 +1,12 @@
 #include "taper/backends/xnnpack/run/loader.h"
 
 #include <deque>
+#include <map>
 #include <new>
 
 #include "taper/backends/xnnpack/format/blob.h"
 #include "taper/backends/xnnpack/run/translate.h"
+#include "taper/cpu/weight_store.h"
 
 namespace taper::backends {
 namespace {
@@ -16,7 +18,20 @@ Status convert(const Tensor& from, Tensor& to) {
   return {};
 }
 
-/// An engine delegate, with the constants that were made for it and float32 copies of half-precision arguments.
+/// Moves the constants that translation made to the store, which keeps them alive and shares them between engines.
+cpu::Graph with_stored_constants(xnnpack::Translated translated, cpu::WeightStore& store) {
+  std::map<const std::byte*, Bytes> stored;
+  for (const SharedBytes& constant : translated.constants) {
+    if (constant.storage) stored[constant.bytes.data()] = store.intern(constant);
+  }
+  for (cpu::Node& node : translated.graph.nodes) {
+    auto* weight = std::get_if<cpu::Weight>(&node.op);
+    if (weight != nullptr && stored.contains(weight->bytes.data())) weight->bytes = stored[weight->bytes.data()];
+  }
+  return std::move(translated.graph);
+}
+
+/// An engine delegate, with float32 copies of half-precision arguments.
 class XnnpackDelegate final : public runtime::Delegate {
  public:
   XnnpackDelegate(cpu::Engine& engine, Allocator& allocator, size_t inputs)
@@ -32,7 +47,6 @@ class XnnpackDelegate final : public runtime::Delegate {
   }
 
   Status load(xnnpack::Translated translated, const runtime::DelegateSource& source) {
-    constants_ = std::move(translated.constants);
     args_.resize(source.args.size());
     for (size_t i = 0; i < args_.size(); ++i) {
       if (!is_half(source.args[i]->tensor().dtype())) continue;
@@ -40,7 +54,8 @@ class XnnpackDelegate final : public runtime::Delegate {
       argument.copy.allow_growth(allocator_);
       argument.slot = EValue(&argument.copy);
     }
-    TAPER_ASSIGN(inner_, engine_.load(std::move(translated.graph), source));
+    cpu::Graph graph = with_stored_constants(std::move(translated), engine_.weights());
+    TAPER_ASSIGN(inner_, engine_.load(std::move(graph), source));
     return {};
   }
 
@@ -68,7 +83,6 @@ class XnnpackDelegate final : public runtime::Delegate {
   cpu::Engine& engine_;
   Allocator& allocator_;
   size_t inputs_;
-  std::vector<SharedBytes> constants_;
   std::deque<Widened> widened_;
   std::vector<EValue*> args_;
   runtime::Delegate* inner_ = nullptr;
