@@ -14,6 +14,11 @@ class Allocator {
  public:
   /// Null when there is no room. `alignment` is a power of two.
   virtual void* allocate(size_t bytes, size_t alignment) = 0;
+  /// For a block that holds pointers, and would have `narrow_bytes` if they had 32 bits. By that an allocator on a host
+  /// can tell how much memory a microcontroller will need.
+  virtual void* allocate_table(size_t bytes, size_t /*narrow_bytes*/, size_t alignment) {
+    return allocate(bytes, alignment);
+  }
   /// Gives a block back early. Blocks that are never given back live as long as the allocator.
   virtual void release(void* block) = 0;
 

@@ -11,6 +11,8 @@ namespace taper {
 /// One slot of a running program: what kernels and delegates take as an argument. It owns nothing.
 class EValue {
  public:
+  static constexpr size_t narrow_size = 16;
+
   enum class Kind : uint8_t { none, integer, boolean, real, string, tensor, list };
   /// A list holds slots rather than copies, because an instruction may overwrite an item between two calls.
   using List = std::span<EValue* const>;

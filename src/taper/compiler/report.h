@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,16 @@ struct Report {
     std::string source;
   };
 
+  /// What `--emit-c` wrote.
+  struct Firmware {
+    /// The paths of the header and the source.
+    std::vector<std::string> files;
+    std::vector<std::string> kernels, backends;
+    uint64_t program_bytes = 0;
+    /// The tensors' share of `arena_bytes`.
+    uint64_t planned_bytes = 0;
+  };
+
   std::string target;
   size_t source_nodes = 0;
   /// After the passes and before partitioning.
@@ -44,7 +55,9 @@ struct Report {
   /// What the back ends have to say.
   std::vector<std::string> notes;
   uint64_t weights_bytes = 0;
+  /// The planned memory. With `firmware`, all that the runtime takes on a 32-bit machine.
   uint64_t arena_bytes = 0;
+  std::optional<Firmware> firmware;
   /// What running the program showed, for each method that was run.
   std::vector<std::string> verified;
   double seconds = 0;

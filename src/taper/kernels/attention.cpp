@@ -95,12 +95,10 @@ size_t attention_scratch(EValue::List args) {
   return product_scratch_bytes + tile_size * longest_axis(args, 1) * sizeof(double);
 }
 
-constexpr Kernel table[] = {
-    {"taper::scaled_dot_product_attention.out", run<attention>, attention_scratch},
-};
-
 }  // namespace
 
-std::span<const Kernel> attention_kernels() { return table; }
+#define TAPER_TABLE(KERNEL) KERNEL(taper, scaled_dot_product_attention, out, run<attention>, attention_scratch)
+
+TAPER_KERNEL_FAMILY(attention_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

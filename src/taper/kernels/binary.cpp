@@ -142,63 +142,62 @@ Status masked_fill(const Tensor& self, const Tensor& mask, Operand value, Output
   return choose(mask, value, self, self.dtype(), out);
 }
 
-constexpr Kernel table[] = {
-    {"aten::add.out", run<add>},
-    {"aten::add.Scalar_out", run<add>},
-    {"aten::atan2.out", run<floating<std::atan2>>},
-    {"aten::bitwise_and.Scalar_out", run<bitwise<both>>},
-    {"aten::bitwise_and.Tensor_out", run<bitwise<both>>},
-    {"aten::bitwise_left_shift.Tensor_Scalar_out", run<bitwise<shifted_left>>},
-    {"aten::bitwise_left_shift.Tensor_out", run<bitwise<shifted_left>>},
-    {"aten::bitwise_or.Scalar_out", run<bitwise<either>>},
-    {"aten::bitwise_or.Tensor_out", run<bitwise<either>>},
-    {"aten::bitwise_right_shift.Tensor_Scalar_out", run<bitwise<shifted_right>>},
-    {"aten::bitwise_right_shift.Tensor_out", run<bitwise<shifted_right>>},
-    {"aten::bitwise_xor.Scalar_out", run<bitwise<differing>>},
-    {"aten::bitwise_xor.Tensor_out", run<bitwise<differing>>},
-    {"aten::clamp.out", run<clamp>},
-    {"aten::clamp.Tensor_out", run<clamp>},
-    {"aten::div.out", run<div>},
-    {"aten::div.out_mode", run<div_mode>},
-    {"aten::div.Scalar_mode_out", run<div_mode>},
-    {"aten::div.Scalar_out", run<div>},
-    {"aten::eq.Scalar_out", run<promoted<equal, equal>>},
-    {"aten::eq.Tensor_out", run<promoted<equal, equal>>},
-    {"aten::floor_divide.out", run<dividing<floored_quotient, floored_quotient>>},
-    {"aten::fmod.Scalar_out", run<dividing<std::fmod, truncated_remainder>>},
-    {"aten::fmod.Tensor_out", run<dividing<std::fmod, truncated_remainder>>},
-    {"aten::ge.Scalar_out", run<promoted<at_least, at_least>>},
-    {"aten::ge.Tensor_out", run<promoted<at_least, at_least>>},
-    {"aten::gt.Scalar_out", run<promoted<greater, greater>>},
-    {"aten::gt.Tensor_out", run<promoted<greater, greater>>},
-    {"aten::hardtanh.out", run<hardtanh>},
-    {"aten::le.Scalar_out", run<promoted<at_most, at_most>>},
-    {"aten::le.Tensor_out", run<promoted<at_most, at_most>>},
-    {"aten::logical_and.out", run<logical<both>>},
-    {"aten::logical_or.out", run<logical<either>>},
-    {"aten::logical_xor.out", run<logical<differing>>},
-    {"aten::lt.Scalar_out", run<promoted<less, less>>},
-    {"aten::lt.Tensor_out", run<promoted<less, less>>},
-    {"aten::masked_fill.Scalar_out", run<masked_fill>},
-    {"aten::maximum.out", run<promoted<maximum, maximum>>},
-    {"aten::minimum.out", run<promoted<minimum, minimum>>},
-    {"aten::mul.out", run<mul>},
-    {"aten::mul.Scalar_out", run<mul>},
-    {"aten::ne.Scalar_out", run<promoted<unequal, unequal>>},
-    {"aten::ne.Tensor_out", run<promoted<unequal, unequal>>},
-    {"aten::pow.Scalar_out", run<promoted<power, power>>},
-    {"aten::pow.Tensor_Scalar_out", run<promoted<constant_power, power>>},
-    {"aten::pow.Tensor_Tensor_out", run<promoted<power, power>>},
-    {"aten::remainder.Scalar_out", run<dividing<floored_remainder, floored_remainder>>},
-    {"aten::remainder.Tensor_out", run<dividing<floored_remainder, floored_remainder>>},
-    {"aten::rsub.Scalar_out", run<rsub>},
-    {"aten::sub.out", run<sub>},
-    {"aten::sub.Scalar_out", run<sub>},
-    {"aten::where.self_out", run<where>},
-};
-
 }  // namespace
 
-std::span<const Kernel> binary_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                                                \
+  KERNEL(aten, add, out, run<add>)                                                         \
+  KERNEL(aten, add, Scalar_out, run<add>)                                                  \
+  KERNEL(aten, atan2, out, run<floating<std::atan2>>)                                      \
+  KERNEL(aten, bitwise_and, Scalar_out, run<bitwise<both>>)                                \
+  KERNEL(aten, bitwise_and, Tensor_out, run<bitwise<both>>)                                \
+  KERNEL(aten, bitwise_left_shift, Tensor_Scalar_out, run<bitwise<shifted_left>>)          \
+  KERNEL(aten, bitwise_left_shift, Tensor_out, run<bitwise<shifted_left>>)                 \
+  KERNEL(aten, bitwise_or, Scalar_out, run<bitwise<either>>)                               \
+  KERNEL(aten, bitwise_or, Tensor_out, run<bitwise<either>>)                               \
+  KERNEL(aten, bitwise_right_shift, Tensor_Scalar_out, run<bitwise<shifted_right>>)        \
+  KERNEL(aten, bitwise_right_shift, Tensor_out, run<bitwise<shifted_right>>)               \
+  KERNEL(aten, bitwise_xor, Scalar_out, run<bitwise<differing>>)                           \
+  KERNEL(aten, bitwise_xor, Tensor_out, run<bitwise<differing>>)                           \
+  KERNEL(aten, clamp, out, run<clamp>)                                                     \
+  KERNEL(aten, clamp, Tensor_out, run<clamp>)                                              \
+  KERNEL(aten, div, out, run<div>)                                                         \
+  KERNEL(aten, div, out_mode, run<div_mode>)                                               \
+  KERNEL(aten, div, Scalar_mode_out, run<div_mode>)                                        \
+  KERNEL(aten, div, Scalar_out, run<div>)                                                  \
+  KERNEL(aten, eq, Scalar_out, run<promoted<equal, equal>>)                                \
+  KERNEL(aten, eq, Tensor_out, run<promoted<equal, equal>>)                                \
+  KERNEL(aten, floor_divide, out, run<dividing<floored_quotient, floored_quotient>>)       \
+  KERNEL(aten, fmod, Scalar_out, run<dividing<std::fmod, truncated_remainder>>)            \
+  KERNEL(aten, fmod, Tensor_out, run<dividing<std::fmod, truncated_remainder>>)            \
+  KERNEL(aten, ge, Scalar_out, run<promoted<at_least, at_least>>)                          \
+  KERNEL(aten, ge, Tensor_out, run<promoted<at_least, at_least>>)                          \
+  KERNEL(aten, gt, Scalar_out, run<promoted<greater, greater>>)                            \
+  KERNEL(aten, gt, Tensor_out, run<promoted<greater, greater>>)                            \
+  KERNEL(aten, hardtanh, out, run<hardtanh>)                                               \
+  KERNEL(aten, le, Scalar_out, run<promoted<at_most, at_most>>)                            \
+  KERNEL(aten, le, Tensor_out, run<promoted<at_most, at_most>>)                            \
+  KERNEL(aten, logical_and, out, run<logical<both>>)                                       \
+  KERNEL(aten, logical_or, out, run<logical<either>>)                                      \
+  KERNEL(aten, logical_xor, out, run<logical<differing>>)                                  \
+  KERNEL(aten, lt, Scalar_out, run<promoted<less, less>>)                                  \
+  KERNEL(aten, lt, Tensor_out, run<promoted<less, less>>)                                  \
+  KERNEL(aten, masked_fill, Scalar_out, run<masked_fill>)                                  \
+  KERNEL(aten, maximum, out, run<promoted<maximum, maximum>>)                              \
+  KERNEL(aten, minimum, out, run<promoted<minimum, minimum>>)                              \
+  KERNEL(aten, mul, out, run<mul>)                                                         \
+  KERNEL(aten, mul, Scalar_out, run<mul>)                                                  \
+  KERNEL(aten, ne, Scalar_out, run<promoted<unequal, unequal>>)                            \
+  KERNEL(aten, ne, Tensor_out, run<promoted<unequal, unequal>>)                            \
+  KERNEL(aten, pow, Scalar_out, run<promoted<power, power>>)                               \
+  KERNEL(aten, pow, Tensor_Scalar_out, run<promoted<constant_power, power>>)               \
+  KERNEL(aten, pow, Tensor_Tensor_out, run<promoted<power, power>>)                        \
+  KERNEL(aten, remainder, Scalar_out, run<dividing<floored_remainder, floored_remainder>>) \
+  KERNEL(aten, remainder, Tensor_out, run<dividing<floored_remainder, floored_remainder>>) \
+  KERNEL(aten, rsub, Scalar_out, run<rsub>)                                                \
+  KERNEL(aten, sub, out, run<sub>)                                                         \
+  KERNEL(aten, sub, Scalar_out, run<sub>)                                                  \
+  KERNEL(aten, where, self_out, run<where>)
+
+TAPER_KERNEL_FAMILY(binary_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

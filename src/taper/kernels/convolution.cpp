@@ -214,13 +214,12 @@ Status convolution_backward(const View& gradient, const View& input, const View&
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::convolution.out", run<convolution>, product_scratch},
-    {"aten::convolution_backward.out", run<convolution_backward>, product_scratch},
-};
-
 }  // namespace
 
-std::span<const Kernel> convolution_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                         \
+  KERNEL(aten, convolution, out, run<convolution>, product_scratch) \
+  KERNEL(aten, convolution_backward, out, run<convolution_backward>, product_scratch)
+
+TAPER_KERNEL_FAMILY(convolution_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -40,22 +40,21 @@ Status arange(Scalar start, Scalar end, Scalar step, Output out) {
 
 Status arange_to(Scalar end, Output out) { return arange(int64_t{0}, end, int64_t{1}, out); }
 
-constexpr Kernel table[] = {
-    {"aten::arange.out", run<arange_to>},
-    {"aten::arange.start_out", run<arange>},
-    {"aten::empty.out", run<empty>},
-    {"aten::fill.Scalar_out", run<fill>},
-    {"aten::fill.Tensor_out", run<fill>},
-    {"aten::full.out", run<full>},
-    {"aten::full_like.out", run<full_like>},
-    {"aten::ones.out", run<all_ones>},
-    {"aten::scalar_tensor.out", run<scalar_tensor>},
-    {"aten::zeros.out", run<all_zeros>},
-    {"dim_order_ops::_empty_dim_order.out", run<empty>},
-};
-
 }  // namespace
 
-std::span<const Kernel> factory_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                            \
+  KERNEL(aten, arange, out, run<arange_to>)            \
+  KERNEL(aten, arange, start_out, run<arange>)         \
+  KERNEL(aten, empty, out, run<empty>)                 \
+  KERNEL(aten, fill, Scalar_out, run<fill>)            \
+  KERNEL(aten, fill, Tensor_out, run<fill>)            \
+  KERNEL(aten, full, out, run<full>)                   \
+  KERNEL(aten, full_like, out, run<full_like>)         \
+  KERNEL(aten, ones, out, run<all_ones>)               \
+  KERNEL(aten, scalar_tensor, out, run<scalar_tensor>) \
+  KERNEL(aten, zeros, out, run<all_zeros>)             \
+  KERNEL(dim_order_ops, _empty_dim_order, out, run<empty>)
+
+TAPER_KERNEL_FAMILY(factory_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -168,18 +168,17 @@ Status conjugated(const View& self, Output out) {
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::_conj_physical.out", run<conjugated>},
-    {"aten::_fft_c2r.out", run<complex_to_real>, spectrum_scratch},
-    {"aten::_fft_r2c.out", run<real_to_complex>, line_scratch},
-    {"aten::view_as_real_copy.out", run<view_as_real>},
-    // ExecuTorch's own kernels need its complex dtypes, so files that hold pairs use other names.
-    {"taper::fft.out", run<complex_to_complex>, line_scratch},
-    {"taper::rfft.out", run<real_to_complex>, line_scratch},
-};
-
 }  // namespace
 
-std::span<const Kernel> fourier_kernels() { return table; }
+// ExecuTorch's own kernels need its complex dtypes, so files that hold pairs use the names in `taper`.
+#define TAPER_TABLE(KERNEL)                                           \
+  KERNEL(aten, _conj_physical, out, run<conjugated>)                  \
+  KERNEL(aten, _fft_c2r, out, run<complex_to_real>, spectrum_scratch) \
+  KERNEL(aten, _fft_r2c, out, run<real_to_complex>, line_scratch)     \
+  KERNEL(aten, view_as_real_copy, out, run<view_as_real>)             \
+  KERNEL(taper, fft, out, run<complex_to_complex>, line_scratch)      \
+  KERNEL(taper, rfft, out, run<real_to_complex>, line_scratch)
+
+TAPER_KERNEL_FAMILY(fourier_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

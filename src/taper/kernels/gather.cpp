@@ -107,22 +107,21 @@ Status repeat_interleave(const View& repeats, std::optional<int64_t> output_size
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::gather.out", run<gather>},
-    {"aten::masked_scatter.out", run<masked_scatter>},
-    {"aten::masked_select.out", run<masked_select>},
-    {"aten::nonzero.out", run<nonzero>},
-    {"aten::repeat_interleave.Tensor_out", run<repeat_interleave>},
-    {"aten::scatter.src_out", run<scatter<write_element>>},
-    {"aten::scatter.value_out", run<scatter<write_element>>},
-    {"aten::scatter_add.out", run<scatter<combine_element<plus, plus>>>},
-    {"taper::scatter_max.out", run<scatter<combine_element<maximum, maximum>>>},
-    {"taper::scatter_min.out", run<scatter<combine_element<minimum, minimum>>>},
-    {"taper::scatter_mul.out", run<scatter<combine_element<multiplied, multiplied>>>},
-};
-
 }  // namespace
 
-std::span<const Kernel> gather_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                                        \
+  KERNEL(aten, gather, out, run<gather>)                                           \
+  KERNEL(aten, masked_scatter, out, run<masked_scatter>)                           \
+  KERNEL(aten, masked_select, out, run<masked_select>)                             \
+  KERNEL(aten, nonzero, out, run<nonzero>)                                         \
+  KERNEL(aten, repeat_interleave, Tensor_out, run<repeat_interleave>)              \
+  KERNEL(aten, scatter, src_out, run<scatter<write_element>>)                      \
+  KERNEL(aten, scatter, value_out, run<scatter<write_element>>)                    \
+  KERNEL(aten, scatter_add, out, run<scatter<combine_element<plus, plus>>>)        \
+  KERNEL(taper, scatter_max, out, run<scatter<combine_element<maximum, maximum>>>) \
+  KERNEL(taper, scatter_min, out, run<scatter<combine_element<minimum, minimum>>>) \
+  KERNEL(taper, scatter_mul, out, run<scatter<combine_element<multiplied, multiplied>>>)
+
+TAPER_KERNEL_FAMILY(gather_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -148,14 +148,14 @@ Status embedding(const View& weight, const Tensor& indices, Unused /*padding_idx
   return select_along(weight, 0, indices, out);
 }
 
-constexpr Kernel table[] = {
-    {"aten::embedding.out", run<embedding>},       {"aten::index.Tensor_out", run<index>},
-    {"aten::index_put.out", run<index_put>},       {"aten::index_put_", run<index_put_in_place>},
-    {"aten::index_select.out", run<index_select>},
-};
-
 }  // namespace
 
-std::span<const Kernel> index_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                                                         \
+  KERNEL(aten, embedding, out, run<embedding>                                                       \
+  },       {"aten::index.Tensor_out", run<index>) \
+  KERNEL(aten, index_put, out, run<index_put>},       {"aten::index_put_", run<index_put_in_place>) \
+  KERNEL(aten, index_select, out, run<index_select>)
+
+TAPER_KERNEL_FAMILY(index_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -123,18 +123,17 @@ Status roll(const View& self, const Shape& shifts, const Shape& dims, Output out
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::cat.out", run<cat>},
-    {"aten::repeat.out", run<repeat>},
-    {"aten::roll.out", run<roll>},
-    {"aten::split_copy.Tensor_out", run<split>},
-    {"aten::split_with_sizes_copy.out", run<split_with_sizes>},
-    {"aten::stack.out", run<stack>},
-    {"aten::unbind_copy.int_out", run<unbind>},
-};
-
 }  // namespace
 
-std::span<const Kernel> join_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                       \
+  KERNEL(aten, cat, out, run<cat>)                                \
+  KERNEL(aten, repeat, out, run<repeat>)                          \
+  KERNEL(aten, roll, out, run<roll>)                              \
+  KERNEL(aten, split_copy, Tensor_out, run<split>)                \
+  KERNEL(aten, split_with_sizes_copy, out, run<split_with_sizes>) \
+  KERNEL(aten, stack, out, run<stack>)                            \
+  KERNEL(aten, unbind_copy, int_out, run<unbind>)
+
+TAPER_KERNEL_FAMILY(join_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -27,3 +27,8 @@ std::span<const Kernel> all_kernels();
 const Kernel* find_kernel(std::span<const Kernel> kernels, std::string_view name);
 
 }  // namespace taper::kernels
+
+/// A kernel, as C code refers to it.
+struct taper_kernel {
+  taper::kernels::Kernel kernel;
+};

@@ -158,37 +158,36 @@ Status copy_index(Output stack, const View& slice, int64_t index) {
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::_to_copy.out", run<cast>},
-    {"aten::alias_copy.out", run<duplicate>},
-    {"aten::clone.out", run<clone>},
-    {"aten::copy.out", run<copy_over>},
-    {"aten::copy_", run<copy_in_place>},
-    {"aten::detach_copy.out", run<duplicate>},
-    {"aten::expand_copy.out", run<expand>},
-    {"aten::flip.out", run<flip>},
-    {"aten::lift_fresh_copy.out", run<duplicate>},
-    {"aten::narrow_copy.out", run<narrow>},
-    {"aten::permute_copy.out", run<permute>},
-    {"aten::select_copy.int_out", run<select>},
-    {"aten::select_scatter.out", run<select_scatter>},
-    {"aten::slice_copy.Tensor_out", run<slice>},
-    {"aten::slice_scatter.out", run<slice_scatter>},
-    {"aten::squeeze_copy.dim_out", run<squeeze_one>},
-    {"aten::squeeze_copy.dims_out", run<squeeze>},
-    {"aten::t_copy.out", run<transpose_matrix>},
-    {"aten::transpose_copy.int_out", run<transpose>},
-    {"aten::unsqueeze_copy.out", run<unsqueeze>},
-    {"aten::view_copy.out", run<view>},
-    {"dim_order_ops::_clone_dim_order.out", run<cast>},
-    {"dim_order_ops::_to_dim_order_copy.out", run<cast>},
-    {"et_copy::_d2h_copy.out", run<duplicate>},
-    {"et_copy::_h2d_copy.out", run<duplicate>},
-    {"executorch_prim::et_copy_index.tensor", run<copy_index>},
-};
-
 }  // namespace
 
-std::span<const Kernel> layout_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                 \
+  KERNEL(aten, _to_copy, out, run<cast>)                    \
+  KERNEL(aten, alias_copy, out, run<duplicate>)             \
+  KERNEL(aten, clone, out, run<clone>)                      \
+  KERNEL(aten, copy, out, run<copy_over>)                   \
+  KERNEL(aten, copy_, , run<copy_in_place>)                 \
+  KERNEL(aten, detach_copy, out, run<duplicate>)            \
+  KERNEL(aten, expand_copy, out, run<expand>)               \
+  KERNEL(aten, flip, out, run<flip>)                        \
+  KERNEL(aten, lift_fresh_copy, out, run<duplicate>)        \
+  KERNEL(aten, narrow_copy, out, run<narrow>)               \
+  KERNEL(aten, permute_copy, out, run<permute>)             \
+  KERNEL(aten, select_copy, int_out, run<select>)           \
+  KERNEL(aten, select_scatter, out, run<select_scatter>)    \
+  KERNEL(aten, slice_copy, Tensor_out, run<slice>)          \
+  KERNEL(aten, slice_scatter, out, run<slice_scatter>)      \
+  KERNEL(aten, squeeze_copy, dim_out, run<squeeze_one>)     \
+  KERNEL(aten, squeeze_copy, dims_out, run<squeeze>)        \
+  KERNEL(aten, t_copy, out, run<transpose_matrix>)          \
+  KERNEL(aten, transpose_copy, int_out, run<transpose>)     \
+  KERNEL(aten, unsqueeze_copy, out, run<unsqueeze>)         \
+  KERNEL(aten, view_copy, out, run<view>)                   \
+  KERNEL(dim_order_ops, _clone_dim_order, out, run<cast>)   \
+  KERNEL(dim_order_ops, _to_dim_order_copy, out, run<cast>) \
+  KERNEL(et_copy, _d2h_copy, out, run<duplicate>)           \
+  KERNEL(et_copy, _h2d_copy, out, run<duplicate>)           \
+  KERNEL(executorch_prim, et_copy_index, tensor, run<copy_index>)
+
+TAPER_KERNEL_FAMILY(layout_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -86,14 +86,14 @@ Status pdist(const View& self, double p, Output out) {
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::_cdist_forward.out", run<cdist>},           {"aten::_pdist_forward.out", run<pdist>},
-    {"aten::addmm.out", run<addmm>, product_scratch},   {"aten::bmm.out", run<bmm>, product_scratch},
-    {"aten::linear.out", run<linear>, product_scratch}, {"aten::mm.out", run<mm>, product_scratch},
-};
-
 }  // namespace
 
-std::span<const Kernel> matmul_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                                                             \
+  KERNEL(aten, _cdist_forward, out, run<cdist>                                                          \
+  },           {"aten::_pdist_forward.out", run<pdist>) \
+  KERNEL(aten, addmm, out, run<addmm>, product_scratch},   {"aten::bmm.out", run<bmm>, product_scratch) \
+  KERNEL(aten, linear, out, run<linear>, product_scratch}, {"aten::mm.out", run<mm>, product_scratch)
+
+TAPER_KERNEL_FAMILY(matmul_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -192,19 +192,18 @@ Status batch_norm(const View& input, const Tensor* weight, const Tensor* bias, c
   return batch_norm_inference(input, weight, bias, mean, variance, momentum, eps, out, saved_mean, saved_rstd);
 }
 
-constexpr Kernel table[] = {
-    {"aten::_log_softmax.out", run<softmax<true>>},
-    {"aten::_native_batch_norm_legit.no_stats_out", run<batch_norm_from_batch>},
-    {"aten::_native_batch_norm_legit.out", run<batch_norm>},
-    {"aten::_native_batch_norm_legit_no_training.out", run<batch_norm_inference>},
-    {"aten::_softmax.out", run<softmax<false>>},
-    {"aten::native_group_norm.out", run<group_norm>},
-    {"aten::native_layer_norm.out", run<layer_norm>},
-    {"taper::rms_norm.out", run<rms_norm>},
-};
-
 }  // namespace
 
-std::span<const Kernel> norm_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                                          \
+  KERNEL(aten, _log_softmax, out, run<softmax<true>>)                                \
+  KERNEL(aten, _native_batch_norm_legit, no_stats_out, run<batch_norm_from_batch>)   \
+  KERNEL(aten, _native_batch_norm_legit, out, run<batch_norm>)                       \
+  KERNEL(aten, _native_batch_norm_legit_no_training, out, run<batch_norm_inference>) \
+  KERNEL(aten, _softmax, out, run<softmax<false>>)                                   \
+  KERNEL(aten, native_group_norm, out, run<group_norm>)                              \
+  KERNEL(aten, native_layer_norm, out, run<layer_norm>)                              \
+  KERNEL(taper, rms_norm, out, run<rms_norm>)
+
+TAPER_KERNEL_FAMILY(norm_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -152,16 +152,15 @@ Status max_pool_backward(const View& gradient, const View& self, Unused /*kernel
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::_adaptive_avg_pool2d.out", run<adaptive_avg_pool>},
-    {"aten::avg_pool2d.out", run<avg_pool>},
-    {"aten::max_pool2d_with_indices.out", run<max_pool_with_indices>},
-    {"aten::max_pool2d_with_indices_backward.grad_input", run<max_pool_backward>},
-    {"taper::max_pool2d.out", run<max_pool>},
-};
-
 }  // namespace
 
-std::span<const Kernel> pool_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                                          \
+  KERNEL(aten, _adaptive_avg_pool2d, out, run<adaptive_avg_pool>)                    \
+  KERNEL(aten, avg_pool2d, out, run<avg_pool>)                                       \
+  KERNEL(aten, max_pool2d_with_indices, out, run<max_pool_with_indices>)             \
+  KERNEL(aten, max_pool2d_with_indices_backward, grad_input, run<max_pool_backward>) \
+  KERNEL(taper, max_pool2d, out, run<max_pool>)
+
+TAPER_KERNEL_FAMILY(pool_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

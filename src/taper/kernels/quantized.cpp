@@ -255,30 +255,29 @@ Status mixed_linear(const View& input, const View& stored, const View& scales, s
   return mixed_product<true>(input, stored, scales, zero_points, out, scratch);
 }
 
-constexpr Kernel table[] = {
-    {"quantized_decomposed::add.out", run<add>},
-    {"quantized_decomposed::choose_qparams.Tensor_out", run<choose_per_tensor>},
-    {"quantized_decomposed::choose_qparams_per_token_asymmetric.out", run<choose_per_token>},
-    {"quantized_decomposed::dequantize_per_channel.out", run<dequantize_per_channel>},
-    {"quantized_decomposed::dequantize_per_tensor.out", run<dequantize_per_tensor>},
-    {"quantized_decomposed::dequantize_per_tensor.Tensor_out", run<dequantize_per_tensor>},
-    {"quantized_decomposed::dequantize_per_token.out", run<dequantize_per_token>},
-    {"quantized_decomposed::embedding_2bit.dtype_out", run<embedding_as<2>>},
-    {"quantized_decomposed::embedding_2bit.out", run<embedding<2>>},
-    {"quantized_decomposed::embedding_4bit.dtype_out", run<embedding_as<4>>},
-    {"quantized_decomposed::embedding_4bit.out", run<embedding<4>>},
-    {"quantized_decomposed::embedding_byte.dtype_out", run<embedding_as<8>>},
-    {"quantized_decomposed::embedding_byte.out", run<embedding<8>>},
-    {"quantized_decomposed::mixed_linear.out", run<mixed_linear>, product_scratch},
-    {"quantized_decomposed::mixed_mm.out", run<mixed_product<false>>, product_scratch},
-    {"quantized_decomposed::quantize_per_channel.out", run<quantize_per_channel>},
-    {"quantized_decomposed::quantize_per_tensor.out", run<quantize_per_tensor>},
-    {"quantized_decomposed::quantize_per_tensor.Tensor_out", run<quantize_per_tensor>},
-    {"quantized_decomposed::quantize_per_token.out", run<quantize_per_token>},
-};
-
 }  // namespace
 
-std::span<const Kernel> quantized_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                                                     \
+  KERNEL(quantized_decomposed, add, out, run<add>)                                              \
+  KERNEL(quantized_decomposed, choose_qparams, Tensor_out, run<choose_per_tensor>)              \
+  KERNEL(quantized_decomposed, choose_qparams_per_token_asymmetric, out, run<choose_per_token>) \
+  KERNEL(quantized_decomposed, dequantize_per_channel, out, run<dequantize_per_channel>)        \
+  KERNEL(quantized_decomposed, dequantize_per_tensor, out, run<dequantize_per_tensor>)          \
+  KERNEL(quantized_decomposed, dequantize_per_tensor, Tensor_out, run<dequantize_per_tensor>)   \
+  KERNEL(quantized_decomposed, dequantize_per_token, out, run<dequantize_per_token>)            \
+  KERNEL(quantized_decomposed, embedding_2bit, dtype_out, run<embedding_as<2>>)                 \
+  KERNEL(quantized_decomposed, embedding_2bit, out, run<embedding<2>>)                          \
+  KERNEL(quantized_decomposed, embedding_4bit, dtype_out, run<embedding_as<4>>)                 \
+  KERNEL(quantized_decomposed, embedding_4bit, out, run<embedding<4>>)                          \
+  KERNEL(quantized_decomposed, embedding_byte, dtype_out, run<embedding_as<8>>)                 \
+  KERNEL(quantized_decomposed, embedding_byte, out, run<embedding<8>>)                          \
+  KERNEL(quantized_decomposed, mixed_linear, out, run<mixed_linear>, product_scratch)           \
+  KERNEL(quantized_decomposed, mixed_mm, out, run<mixed_product<false>>, product_scratch)       \
+  KERNEL(quantized_decomposed, quantize_per_channel, out, run<quantize_per_channel>)            \
+  KERNEL(quantized_decomposed, quantize_per_tensor, out, run<quantize_per_tensor>)              \
+  KERNEL(quantized_decomposed, quantize_per_tensor, Tensor_out, run<quantize_per_tensor>)       \
+  KERNEL(quantized_decomposed, quantize_per_token, out, run<quantize_per_token>)
+
+TAPER_KERNEL_FAMILY(quantized_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

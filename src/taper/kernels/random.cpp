@@ -53,14 +53,13 @@ Status dropout(const View& input, double p, std::optional<bool> train, Output ou
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::native_dropout.out", run<dropout>},
-    {"aten::rand.out", run<sample<uniform_in>>},
-    {"aten::randn.out", run<sample<normal_in>>},
-};
-
 }  // namespace
 
-std::span<const Kernel> random_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                        \
+  KERNEL(aten, native_dropout, out, run<dropout>)  \
+  KERNEL(aten, rand, out, run<sample<uniform_in>>) \
+  KERNEL(aten, randn, out, run<sample<normal_in>>)
+
+TAPER_KERNEL_FAMILY(random_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -89,12 +89,10 @@ size_t layer_scratch(EValue::List args) {
   return product_scratch_bytes + 2 * step * sizeof(double);
 }
 
-constexpr Kernel table[] = {
-    {"taper::recurrence.out", run<run_layer>, layer_scratch},
-};
-
 }  // namespace
 
-std::span<const Kernel> recurrence_kernels() { return table; }
+#define TAPER_TABLE(KERNEL) KERNEL(taper, recurrence, out, run<run_layer>, layer_scratch)
+
+TAPER_KERNEL_FAMILY(recurrence_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

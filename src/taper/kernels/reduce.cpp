@@ -152,30 +152,29 @@ Status variance_and_mean(const View& self, const Shape& dims, std::optional<doub
   return mean(self, dims, keep, {}, means);
 }
 
-constexpr Kernel table[] = {
-    {"aten::amax.out", run<extreme<true>>},
-    {"aten::amin.out", run<extreme<false>>},
-    {"aten::any.all_out", run<any_of_all>},
-    {"aten::any.dims_out", run<any>},
-    {"aten::any.out", run<any_along>},
-    {"aten::argmax.out", run<extreme_index<true>>},
-    {"aten::argmin.out", run<extreme_index<false>>},
-    {"aten::max.dim_max", run<extreme_with_index<true>>},
-    {"aten::max.unary_out", run<extreme_of_all<true>>},
-    {"aten::mean.dtype_out", run<mean_of_all>},
-    {"aten::mean.out", run<mean>},
-    {"aten::min.dim_min", run<extreme_with_index<false>>},
-    {"aten::min.unary_out", run<extreme_of_all<false>>},
-    {"aten::prod.int_out", run<product_along>},
-    {"aten::prod.out", run<product_of_all>},
-    {"aten::sum.IntList_out", run<sum>},
-    {"aten::var.correction_out", run<variance>},
-    {"aten::var.out", run<variance_unbiased>},
-    {"aten::var_mean.correction_out", run<variance_and_mean>},
-};
-
 }  // namespace
 
-std::span<const Kernel> reduce_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                  \
+  KERNEL(aten, amax, out, run<extreme<true>>)                \
+  KERNEL(aten, amin, out, run<extreme<false>>)               \
+  KERNEL(aten, any, all_out, run<any_of_all>)                \
+  KERNEL(aten, any, dims_out, run<any>)                      \
+  KERNEL(aten, any, out, run<any_along>)                     \
+  KERNEL(aten, argmax, out, run<extreme_index<true>>)        \
+  KERNEL(aten, argmin, out, run<extreme_index<false>>)       \
+  KERNEL(aten, max, dim_max, run<extreme_with_index<true>>)  \
+  KERNEL(aten, max, unary_out, run<extreme_of_all<true>>)    \
+  KERNEL(aten, mean, dtype_out, run<mean_of_all>)            \
+  KERNEL(aten, mean, out, run<mean>)                         \
+  KERNEL(aten, min, dim_min, run<extreme_with_index<false>>) \
+  KERNEL(aten, min, unary_out, run<extreme_of_all<false>>)   \
+  KERNEL(aten, prod, int_out, run<product_along>)            \
+  KERNEL(aten, prod, out, run<product_of_all>)               \
+  KERNEL(aten, sum, IntList_out, run<sum>)                   \
+  KERNEL(aten, var, correction_out, run<variance>)           \
+  KERNEL(aten, var, out, run<variance_unbiased>)             \
+  KERNEL(aten, var_mean, correction_out, run<variance_and_mean>)
+
+TAPER_KERNEL_FAMILY(reduce_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

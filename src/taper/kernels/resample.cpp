@@ -119,15 +119,14 @@ Status resize_nearest(const View& input, std::optional<Shape> sizes, std::option
   return resize_either<Filter::nearest>(input, sizes, false, factors, out);
 }
 
-constexpr Kernel table[] = {
-    {"aten::_upsample_bicubic2d_aa.out", run<resize<Filter::smooth_cubic>>},
-    {"aten::_upsample_bilinear2d_aa.out", run<resize<Filter::smooth_linear>>},
-    {"aten::upsample_bilinear2d.vec_out", run<resize_either<Filter::linear>>},
-    {"aten::upsample_nearest2d.vec_out", run<resize_nearest>},
-};
-
 }  // namespace
 
-std::span<const Kernel> resample_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                                      \
+  KERNEL(aten, _upsample_bicubic2d_aa, out, run<resize<Filter::smooth_cubic>>)   \
+  KERNEL(aten, _upsample_bilinear2d_aa, out, run<resize<Filter::smooth_linear>>) \
+  KERNEL(aten, upsample_bilinear2d, vec_out, run<resize_either<Filter::linear>>) \
+  KERNEL(aten, upsample_nearest2d, vec_out, run<resize_nearest>)
+
+TAPER_KERNEL_FAMILY(resample_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

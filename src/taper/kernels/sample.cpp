@@ -191,15 +191,14 @@ Status nms(const View& boxes, const View& scores, double threshold, Output out, 
 
 size_t nms_scratch(EValue::List args) { return longest_axis(args, 1) * sizeof(int64_t); }
 
-constexpr Kernel table[] = {
-    {"aten::grid_sampler_2d.out", run<grid_sample>},
-    {"taper::grid_sampler_3d.out", run<grid_sample>},
-    {"taper::nms.out", run<nms>, nms_scratch},
-    {"taper::roi_align.out", run<roi_align>},
-};
-
 }  // namespace
 
-std::span<const Kernel> sample_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                             \
+  KERNEL(aten, grid_sampler_2d, out, run<grid_sample>)  \
+  KERNEL(taper, grid_sampler_3d, out, run<grid_sample>) \
+  KERNEL(taper, nms, out, run<nms>, nms_scratch)        \
+  KERNEL(taper, roi_align, out, run<roi_align>)
+
+TAPER_KERNEL_FAMILY(sample_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

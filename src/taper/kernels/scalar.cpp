@@ -84,38 +84,37 @@ Status check(const View& holds, std::string_view message) {
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::_local_scalar_dense", run<item>},
-    {"aten::sym_numel", run<numel>},
-    {"aten::sym_size.int", run<size>},
-    {"executorch_prim::add.Scalar", run<arithmetic<plus, plus>>},
-    {"executorch_prim::ceil.Scalar", run<to_integer<std::ceil>>},
-    {"executorch_prim::eq.Scalar", run<compare<false, true, false>>},
-    {"executorch_prim::floordiv.int", run<division<floored_quotient, floored_quotient>>},
-    {"executorch_prim::floordiv.Scalar", run<division<floored_quotient, floored_quotient>>},
-    {"executorch_prim::ge.Scalar", run<compare<false, true, true>>},
-    {"executorch_prim::gt.Scalar", run<compare<false, false, true>>},
-    {"executorch_prim::le.Scalar", run<compare<true, true, false>>},
-    {"executorch_prim::lt.Scalar", run<compare<true, false, false>>},
-    {"executorch_prim::mod.int", run<division<floored_remainder, floored_remainder>>},
-    {"executorch_prim::mod.Scalar", run<division<floored_remainder, floored_remainder>>},
-    {"executorch_prim::mul.Scalar", run<arithmetic<multiplied, multiplied>>},
-    {"executorch_prim::neg.Scalar", run<negate>},
-    {"executorch_prim::round.Scalar", run<to_integer<std::nearbyint>>},
-    {"executorch_prim::sub.Scalar", run<arithmetic<minus, minus>>},
-    {"executorch_prim::sym_float.Scalar", run<to_real>},
-    {"executorch_prim::sym_int.Scalar", run<to_integer<std::trunc>>},
-    {"executorch_prim::sym_ite.Scalar", run<choose>},
-    {"executorch_prim::sym_max.Scalar", run<arithmetic<maximum, maximum>>},
-    {"executorch_prim::sym_min.Scalar", run<arithmetic<minimum, minimum>>},
-    {"executorch_prim::sym_not.Scalar", run<invert>},
-    {"executorch_prim::truediv.Scalar", run<true_division>},
-    {"executorch_prim::trunc.Scalar", run<to_integer<std::trunc>>},
-    {"taper::check", run<check>},
-};
-
 }  // namespace
 
-std::span<const Kernel> scalar_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                                                    \
+  KERNEL(aten, _local_scalar_dense, , run<item>)                                               \
+  KERNEL(aten, sym_numel, , run<numel>)                                                        \
+  KERNEL(aten, sym_size, int, run<size>)                                                       \
+  KERNEL(executorch_prim, add, Scalar, run<arithmetic<plus, plus>>)                            \
+  KERNEL(executorch_prim, ceil, Scalar, run<to_integer<std::ceil>>)                            \
+  KERNEL(executorch_prim, eq, Scalar, run<compare<false, true, false>>)                        \
+  KERNEL(executorch_prim, floordiv, int, run<division<floored_quotient, floored_quotient>>)    \
+  KERNEL(executorch_prim, floordiv, Scalar, run<division<floored_quotient, floored_quotient>>) \
+  KERNEL(executorch_prim, ge, Scalar, run<compare<false, true, true>>)                         \
+  KERNEL(executorch_prim, gt, Scalar, run<compare<false, false, true>>)                        \
+  KERNEL(executorch_prim, le, Scalar, run<compare<true, true, false>>)                         \
+  KERNEL(executorch_prim, lt, Scalar, run<compare<true, false, false>>)                        \
+  KERNEL(executorch_prim, mod, int, run<division<floored_remainder, floored_remainder>>)       \
+  KERNEL(executorch_prim, mod, Scalar, run<division<floored_remainder, floored_remainder>>)    \
+  KERNEL(executorch_prim, mul, Scalar, run<arithmetic<multiplied, multiplied>>)                \
+  KERNEL(executorch_prim, neg, Scalar, run<negate>)                                            \
+  KERNEL(executorch_prim, round, Scalar, run<to_integer<std::nearbyint>>)                      \
+  KERNEL(executorch_prim, sub, Scalar, run<arithmetic<minus, minus>>)                          \
+  KERNEL(executorch_prim, sym_float, Scalar, run<to_real>)                                     \
+  KERNEL(executorch_prim, sym_int, Scalar, run<to_integer<std::trunc>>)                        \
+  KERNEL(executorch_prim, sym_ite, Scalar, run<choose>)                                        \
+  KERNEL(executorch_prim, sym_max, Scalar, run<arithmetic<maximum, maximum>>)                  \
+  KERNEL(executorch_prim, sym_min, Scalar, run<arithmetic<minimum, minimum>>)                  \
+  KERNEL(executorch_prim, sym_not, Scalar, run<invert>)                                        \
+  KERNEL(executorch_prim, truediv, Scalar, run<true_division>)                                 \
+  KERNEL(executorch_prim, trunc, Scalar, run<to_integer<std::trunc>>)                          \
+  KERNEL(taper, check, , run<check>)
+
+TAPER_KERNEL_FAMILY(scalar_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

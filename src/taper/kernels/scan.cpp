@@ -131,17 +131,16 @@ Status bucketize(Operand self, const Tensor& boundaries, Unused /*out_int32*/, b
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::bucketize.Scalar_out", run<bucketize>},
-    {"aten::bucketize.Tensor_out", run<bucketize>},
-    {"aten::cummin.out", run<cummin>},
-    {"aten::cumsum.out", run<cumsum>},
-    {"aten::topk.values", run<topk>, topk_scratch},
-    {"taper::sort.out", run<sort>, topk_scratch},
-};
-
 }  // namespace
 
-std::span<const Kernel> scan_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                           \
+  KERNEL(aten, bucketize, Scalar_out, run<bucketize>) \
+  KERNEL(aten, bucketize, Tensor_out, run<bucketize>) \
+  KERNEL(aten, cummin, out, run<cummin>)              \
+  KERNEL(aten, cumsum, out, run<cumsum>)              \
+  KERNEL(aten, topk, values, run<topk>, topk_scratch) \
+  KERNEL(taper, sort, out, run<sort>, topk_scratch)
+
+TAPER_KERNEL_FAMILY(scan_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

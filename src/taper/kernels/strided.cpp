@@ -92,17 +92,16 @@ Status tril(const View& self, int64_t offset, Output out) {
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::as_strided_copy.out", run<as_strided>},
-    {"aten::diagonal_copy.out", run<diagonal>},
-    {"aten::pixel_shuffle.out", run<pixel_shuffle>},
-    {"aten::pixel_unshuffle.out", run<pixel_unshuffle>},
-    {"aten::tril.out", run<tril>},
-    {"aten::unfold_copy.out", run<unfold>},
-};
-
 }  // namespace
 
-std::span<const Kernel> strided_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                \
+  KERNEL(aten, as_strided_copy, out, run<as_strided>)      \
+  KERNEL(aten, diagonal_copy, out, run<diagonal>)          \
+  KERNEL(aten, pixel_shuffle, out, run<pixel_shuffle>)     \
+  KERNEL(aten, pixel_unshuffle, out, run<pixel_unshuffle>) \
+  KERNEL(aten, tril, out, run<tril>)                       \
+  KERNEL(aten, unfold_copy, out, run<unfold>)
+
+TAPER_KERNEL_FAMILY(strided_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -99,54 +99,53 @@ Status glu(const View& self, int64_t dim, Output out) {
   return {};
 }
 
-constexpr Kernel table[] = {
-    {"aten::abs.out", run<exact<absolute, absolute>>},
-    {"aten::acos.out", run<floating<std::acos>>},
-    {"aten::acosh.out", run<floating<std::acosh>>},
-    {"aten::asin.out", run<floating<std::asin>>},
-    {"aten::asinh.out", run<floating<std::asinh>>},
-    {"aten::atan.out", run<floating<std::atan>>},
-    {"aten::atanh.out", run<floating<std::atanh>>},
-    {"aten::bitwise_not.out", run<bitwise_not>},
-    {"aten::ceil.out", run<exact<std::ceil, unchanged>>},
-    {"aten::cos.out", run<floating<std::cos>>},
-    {"aten::cosh.out", run<floating<std::cosh>>},
-    {"aten::elu.out", run<elu>},
-    {"aten::erf.out", run<floating<std::erf>>},
-    {"aten::exp.out", run<floating<std::exp>>},
-    {"aten::expm1.out", run<floating<std::expm1>>},
-    {"aten::floor.out", run<exact<std::floor, unchanged>>},
-    {"aten::gelu.out", run<gelu>},
-    {"aten::glu.out", run<glu>},
-    {"aten::isinf.out", run<exact<is_infinite, never>>},
-    {"aten::isnan.out", run<exact<is_not_a_number, never>>},
-    {"aten::leaky_relu.out", run<leaky_relu>},
-    {"aten::log.out", run<floating<std::log>>},
-    {"aten::log10.out", run<floating<std::log10>>},
-    {"aten::log1p.out", run<floating<std::log1p>>},
-    {"aten::log2.out", run<floating<std::log2>>},
-    {"aten::logical_not.out", run<logical_not>},
-    {"aten::logit.out", run<logit>},
-    {"aten::neg.out", run<exact<negated, negated>>},
-    {"aten::reciprocal.out", run<floating<reciprocal>>},
-    {"aten::relu.out", run<exact<relu, relu>>},
-    {"aten::round.out", run<exact<std::nearbyint, unchanged>>},
-    {"aten::rsqrt.out", run<floating<rsqrt>>},
-    {"aten::sigmoid.out", run<floating<sigmoid>>},
-    {"aten::sign.out", run<exact<sign, sign>>},
-    {"aten::sin.out", run<floating<std::sin>>},
-    {"aten::sinh.out", run<floating<std::sinh>>},
-    {"aten::sqrt.out", run<floating<std::sqrt>>},
-    {"aten::tan.out", run<floating<std::tan>>},
-    {"aten::tanh.out", run<floating<std::tanh>>},
-    {"aten::trunc.out", run<exact<std::trunc, unchanged>>},
-    {"taper::hardsigmoid.out", run<floating<hardsigmoid>>},
-    {"taper::hardswish.out", run<floating<hardswish>>},
-    {"taper::silu.out", run<floating<silu>>},
-};
-
 }  // namespace
 
-std::span<const Kernel> unary_kernels() { return table; }
+#define TAPER_TABLE(KERNEL)                                       \
+  KERNEL(aten, abs, out, run<exact<absolute, absolute>>)          \
+  KERNEL(aten, acos, out, run<floating<std::acos>>)               \
+  KERNEL(aten, acosh, out, run<floating<std::acosh>>)             \
+  KERNEL(aten, asin, out, run<floating<std::asin>>)               \
+  KERNEL(aten, asinh, out, run<floating<std::asinh>>)             \
+  KERNEL(aten, atan, out, run<floating<std::atan>>)               \
+  KERNEL(aten, atanh, out, run<floating<std::atanh>>)             \
+  KERNEL(aten, bitwise_not, out, run<bitwise_not>)                \
+  KERNEL(aten, ceil, out, run<exact<std::ceil, unchanged>>)       \
+  KERNEL(aten, cos, out, run<floating<std::cos>>)                 \
+  KERNEL(aten, cosh, out, run<floating<std::cosh>>)               \
+  KERNEL(aten, elu, out, run<elu>)                                \
+  KERNEL(aten, erf, out, run<floating<std::erf>>)                 \
+  KERNEL(aten, exp, out, run<floating<std::exp>>)                 \
+  KERNEL(aten, expm1, out, run<floating<std::expm1>>)             \
+  KERNEL(aten, floor, out, run<exact<std::floor, unchanged>>)     \
+  KERNEL(aten, gelu, out, run<gelu>)                              \
+  KERNEL(aten, glu, out, run<glu>)                                \
+  KERNEL(aten, isinf, out, run<exact<is_infinite, never>>)        \
+  KERNEL(aten, isnan, out, run<exact<is_not_a_number, never>>)    \
+  KERNEL(aten, leaky_relu, out, run<leaky_relu>)                  \
+  KERNEL(aten, log, out, run<floating<std::log>>)                 \
+  KERNEL(aten, log10, out, run<floating<std::log10>>)             \
+  KERNEL(aten, log1p, out, run<floating<std::log1p>>)             \
+  KERNEL(aten, log2, out, run<floating<std::log2>>)               \
+  KERNEL(aten, logical_not, out, run<logical_not>)                \
+  KERNEL(aten, logit, out, run<logit>)                            \
+  KERNEL(aten, neg, out, run<exact<negated, negated>>)            \
+  KERNEL(aten, reciprocal, out, run<floating<reciprocal>>)        \
+  KERNEL(aten, relu, out, run<exact<relu, relu>>)                 \
+  KERNEL(aten, round, out, run<exact<std::nearbyint, unchanged>>) \
+  KERNEL(aten, rsqrt, out, run<floating<rsqrt>>)                  \
+  KERNEL(aten, sigmoid, out, run<floating<sigmoid>>)              \
+  KERNEL(aten, sign, out, run<exact<sign, sign>>)                 \
+  KERNEL(aten, sin, out, run<floating<std::sin>>)                 \
+  KERNEL(aten, sinh, out, run<floating<std::sinh>>)               \
+  KERNEL(aten, sqrt, out, run<floating<std::sqrt>>)               \
+  KERNEL(aten, tan, out, run<floating<std::tan>>)                 \
+  KERNEL(aten, tanh, out, run<floating<std::tanh>>)               \
+  KERNEL(aten, trunc, out, run<exact<std::trunc, unchanged>>)     \
+  KERNEL(taper, hardsigmoid, out, run<floating<hardsigmoid>>)     \
+  KERNEL(taper, hardswish, out, run<floating<hardswish>>)         \
+  KERNEL(taper, silu, out, run<floating<silu>>)
+
+TAPER_KERNEL_FAMILY(unary_kernels, TAPER_TABLE)
 
 }  // namespace taper::kernels

@@ -19,6 +19,7 @@ struct Options {
   bool no_verify = false;
   std::string artifacts;
   std::string report;
+  std::string emit_c;
 
   // Quantizing.
   std::string quantize;

@@ -11,6 +11,8 @@ DelegateLoader* find_loader(std::span<DelegateLoader* const> loaders, std::strin
 
 /// One of a method's delegates. Its first call loads it.
 struct LoadedDelegate {
+  static constexpr size_t narrow_size = 8;
+
   DelegateLoader* loader = nullptr;
   Delegate* delegate = nullptr;
 };
@@ -21,11 +23,15 @@ struct LoadedDelegate {
 /// each channels-last argument as a copy whose axes are in that order.
 class DelegateCall {
  public:
+  static constexpr size_t narrow_size = 20;
+
   Status load(const pte::wire::Delegate& stored, LoadedDelegate& loaded, EValue::List args, LoadContext& context);
   Status run(Tracer* tracer);
 
  private:
   struct Reordered {
+    static constexpr size_t narrow_size = 192;
+
     EValue* source = nullptr;
     const uint8_t* dim_order = nullptr;
     int rank = 0;

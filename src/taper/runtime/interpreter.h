@@ -23,6 +23,8 @@ class Interpreter {
   enum class Kind : uint8_t { kernel, delegate, view, move, jump_unless, free };
 
   struct Instruction {
+    static constexpr size_t narrow_size = 24;
+
     Kind kind = Kind::free;
     std::string_view name;
     EValue::List args;

@@ -13,6 +13,8 @@ namespace taper::runtime {
 
 /// One region of planned memory.
 struct Arena {
+  static constexpr size_t narrow_size = 12;
+
   std::span<std::byte> bytes;
   /// The end of the last tensor in it.
   size_t used = 0;

@@ -18,10 +18,10 @@ Memory::~Memory() {
   while (all_ != nullptr) parent_.release(std::exchange(all_, all_->next));
 }
 
-void* Memory::allocate(size_t bytes, size_t /*alignment*/) {
+void* Memory::allocate_table(size_t bytes, size_t narrow_bytes, size_t /*alignment*/) {
   if (Header* spare = take_spare(bytes)) return spare + 1;
   if (bytes > room_ || bytes > SIZE_MAX - sizeof(Header)) return nullptr;
-  void* block = parent_.allocate(sizeof(Header) + bytes, alignof(Header));
+  void* block = parent_.allocate_table(sizeof(Header) + bytes, sizeof(Header) + narrow_bytes, alignof(Header));
   if (block == nullptr) return nullptr;
   room_ -= bytes;
   grew_ = true;

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "taper/base/allocator.h"
+#include "taper/base/narrow_size.h"
 #include "taper/base/status.h"
 
 namespace taper::runtime {
@@ -22,7 +23,8 @@ class Memory final : public Allocator {
   ~Memory();
 
   /// Every block is aligned to `buffer_alignment`, which is the most that may be asked for.
-  void* allocate(size_t bytes, size_t alignment) override;
+  void* allocate(size_t bytes, size_t alignment) override { return allocate_table(bytes, bytes, alignment); }
+  void* allocate_table(size_t bytes, size_t narrow_bytes, size_t alignment) override;
   void release(void* block) override;
 
   /// Gives back the spare blocks that sizes have outgrown. Nothing may refer to a released block any more.
@@ -34,7 +36,8 @@ class Memory final : public Allocator {
     static_assert(std::is_trivially_destructible_v<T>);
     constexpr size_t item_bytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
     if (count == 0) return std::span<T>();
-    void* block = count <= SIZE_MAX / item_bytes ? allocate(count * item_bytes, alignof(T)) : nullptr;
+    const bool countable = count <= SIZE_MAX / item_bytes;
+    void* block = countable ? allocate_table(count * item_bytes, count * narrow_size_of<T>(), alignof(T)) : nullptr;
     TAPER_CHECK(block, out_of_memory, "no memory for ", count, " items of ", item_bytes, " bytes");
     const std::span<T> result(static_cast<T*>(block), count);
     for (T& item : result) new (&item) T;

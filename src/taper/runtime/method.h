@@ -12,6 +12,8 @@ namespace taper::runtime {
 /// One entry point of a loaded Program.
 class Method {
  public:
+  static constexpr size_t narrow_size = 296;
+
   std::string_view name() const { return pte::text_of(plan_->name()); }
 
   /// Checks the inputs and runs. It only reads them; tensors among them must outlive any use of the outputs.

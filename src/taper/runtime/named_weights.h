@@ -23,6 +23,8 @@ class NamedWeights final : public NamedData {
 
  private:
   struct Entry {
+    static constexpr size_t narrow_size = 20;
+
     std::string_view key;
     Bytes bytes;
     const pte::wire::Layout* layout = nullptr;

@@ -10,6 +10,8 @@ namespace taper::runtime {
 
 /// A tensor of the program. Once the method is loaded, its elements always lie in memory that may be read.
 struct ProgramTensor : Tensor {
+  static constexpr size_t narrow_size = 176;
+
   /// Where the elements are.
   enum class Home : uint8_t {
     constant,  ///< In the file.

@@ -62,6 +62,8 @@ class ProgramFile : public SegmentedFile {
 /// A sound .ptd file.
 class DataFile : public SegmentedFile {
  public:
+  static constexpr size_t narrow_size = 20;
+
   static Result<DataFile> open(Bytes file);
 };
 
