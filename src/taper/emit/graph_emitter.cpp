@@ -125,6 +125,8 @@ Slots GraphEmitter::emit_partition(const ir::Node& node) {
   require(call.index >= 0 && call.index < std::ssize(delegates_), "partition {} was not compiled", call.index);
   Slots args = slots_of(call.inputs);
   for (const ir::Dim& size : delegates_[call.index].size_arguments) args.push_back(sizes_.lower(size));
+  if (const int64_t bytes = delegates_[call.index].workspace_bytes; bytes > 0)
+    args.push_back(builder_.temporary({DType::u8, {bytes}}));
   Slots results = temporaries(node.results());
   extend(args, results);
   builder_.credit(builder_.append(draft::DelegateCall{static_cast<int32_t>(call.index), std::move(args)}), node.id());

@@ -36,6 +36,8 @@ struct DelegateBlob {
   std::vector<NamedWeight> weights;
   /// Sizes that each call passes as Ints, between the inputs and the outputs. Only Taper's own delegates take any.
   ir::Dims size_arguments;
+  /// Unless 0, each call passes a uint8 tensor of this size just before the outputs. It is planned like any other.
+  int64_t workspace_bytes = 0;
   std::vector<std::pair<std::string, std::string>> compile_specs;
   /// What `--artifacts` writes: an extension such as ".tosa", and the contents. Empty means `bytes`, as ".bin".
   std::vector<std::pair<std::string, std::vector<std::byte>>> artifacts;

@@ -31,7 +31,7 @@ void Translation::translate(const ir::Node& node) {
     const auto is_exit = [&](const ir::Use& use) { return use.node == &node.result().graph().exit(); };
     return require(std::ranges::none_of(node.result().uses(), is_exit), "the CPU turns integers into floats");
   }
-  if (const std::optional<QuantizedNode> quantized = QuantizedNode::around(node)) {
+  if (const auto quantized = partition::QuantizedNode::around(node)) {
     if (quantized->centre == &node) translate_quantized(*quantized);
     return;
   }
@@ -45,7 +45,7 @@ void Translation::translate(const ir::Node& node) {
   values_[node.result()] = found->second(*this, node);
 }
 
-void Translation::translate_quantized(const QuantizedNode& node) {
+void Translation::translate_quantized(const partition::QuantizedNode& node) {
   static const RuleTable rules = table_of({integer_rules(), integer_norm_rules()});
   const auto found = rules.find(&node.centre->op());
   require(found != rules.end(), "TOSA has no such operator for integers");

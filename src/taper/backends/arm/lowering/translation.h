@@ -4,8 +4,9 @@
 #include <unordered_map>
 
 #include "taper/backends/arm/lowering/builder.h"
-#include "taper/backends/arm/lowering/quantized_node.h"
+#include "taper/backends/arm/lowering/grid.h"
 #include "taper/partition/axis_order.h"
+#include "taper/partition/quantized_node.h"
 
 namespace taper::backends::tosa {
 
@@ -76,7 +77,7 @@ class Translation : public Builder {
   Placed widened(const Quantized& x, double scale) { return rescaled(x, {.scale = scale}); }
 
  private:
-  void translate_quantized(const QuantizedNode& node);
+  void translate_quantized(const partition::QuantizedNode& node);
 
   std::unordered_map<ir::Value, Placed> values_;
   ir::Dims result_shape_;

@@ -6,37 +6,18 @@
 #include "taper/ops/core/convolution.h"
 #include "taper/ops/core/matrix.h"
 #include "taper/ops/core/movement.h"
+#include "taper/partition/dequantized.h"
 
 namespace taper::backends::neutron {
 namespace {
 
 using To = Translation;
 using ir::Value;
+using partition::Dequantized;
 
 /// The multiply-adds of one step of the i.MX RT700's NPU. It rounds the input channels up to these.
 constexpr int64_t macs = 8;
 constexpr int64_t max_filter_size = 65535;
-
-/// A dequantized constant. It has one scale and zero point, or one of each for each index along `axis`.
-struct Dequantized {
-  static std::optional<Dequantized> of(Value real) {
-    if (const auto args = produced_by(real, ops::dequantize_per_tensor); args && args->input.constant() != nullptr)
-      return Dequantized{args->input.constant(), {static_cast<float>(args->scale)}, {args->zero_point}};
-    const auto args = produced_by(real, ops::dequantize_per_channel);
-    if (!args || !args->input.constant() || !args->scales.constant() || !args->zero_points.constant()) return {};
-    Dequantized constant{args->input.constant(), {}, {}, args->axis};
-    for (int64_t i = 0; i < args->scales.constant()->numel(); ++i) {
-      constant.scales.push_back(args->scales.constant()->at<float>(i));
-      constant.zero_points.push_back(args->zero_points.constant()->at<int64_t>(i));
-    }
-    return constant;
-  }
-
-  const HostTensor* integers;
-  std::vector<float> scales;
-  Sizes zero_points;
-  int64_t axis = 0;
-};
 
 /// The weight as the graph has it, whose output channels are along `axis`. It is quantized for the place that they
 /// will have in TFLite.
@@ -52,23 +33,10 @@ Id weight_of(To& to, Value real, int64_t axis, int32_t tflite_axis) {
   return to.constant(*weight->integers, {weight->scales, 0, weight->scales.size() > 1 ? tflite_axis : 0});
 }
 
-std::vector<double> real_bias(ir::MaybeValue bias, int64_t channels) {
-  std::vector<double> reals(channels);
-  if (!bias) return reals;
-  const std::optional<Dequantized> stored = Dequantized::of(*bias);
-  require(stored || bias->constant(), "Neutron needs a constant bias");
-  for (int64_t i = 0; i < channels; ++i) {
-    const size_t own = stored && stored->scales.size() > 1 ? i : 0;
-    reals[i] = stored ? (stored->integers->at(i) - static_cast<double>(stored->zero_points[own])) * stored->scales[own]
-                      : bias->constant()->at(i);
-  }
-  return reals;
-}
-
 /// In steps of the sums that it is added to.
 Id bias_of(To& to, ir::MaybeValue bias, Id input, Id weight, int64_t channels) {
   Quantization sums{to.quantization(weight).scales};
-  std::vector<double> integers = real_bias(bias, channels);
+  std::vector<double> integers = partition::real_bias(bias, channels, "Neutron");
   const double input_scale = to.quantization(input).scale();
   for (int64_t i = 0; i < channels; ++i) {
     integers[i] = std::nearbyint(integers[i] / (input_scale * sums.scales[sums.scales.size() > 1 ? i : 0]));
