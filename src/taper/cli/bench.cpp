@@ -1,11 +1,12 @@
-#include "taper/cli/program.h"
+#include "taper/cli/command.h"
+#include "taper/commands/program.h"
 #include "taper/support/json_writer.h"
 #include "taper/support/text.h"
 
 namespace taper::cli {
 
 void bench_command(const Invocation& invocation) {
-  Program program = load_program(invocation);
+  commands::Program program = commands::load_program(invocation);
   const runner::Outcome outcome = program.measure(runner::Job::Task::time);
   const runner::Timing& timing = outcome.timing;
 

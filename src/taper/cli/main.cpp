@@ -20,7 +20,7 @@ enum ExitStatus { done = 0, failed = 1, wrong_usage = 2, numbers_differ = 3 };
 std::string overview() {
   std::string text = "Taper compiles a torch.export archive into an ExecuTorch-format program, and runs it.\n\n";
   text += "usage: taper COMMAND [OPTIONS]\n\n";
-  for (const Command& command : commands()) text += fmt::format("  {:11}{}\n", command.name, command.summary);
+  for (const Command& command : all_commands()) text += fmt::format("  {:11}{}\n", command.name, command.summary);
   return text + "\n`taper COMMAND --help` lists a command's options. `taper --version` prints the version.\n";
 }
 
@@ -31,7 +31,7 @@ std::string help_for(const Command& command) {
 
 const Command& command_named(const std::string& name) {
   std::vector<std::string> names;
-  for (const Command& command : commands()) {
+  for (const Command& command : all_commands()) {
     if (command.name == name) return command;
     names.emplace_back(command.name);
   }

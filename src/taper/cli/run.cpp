@@ -2,10 +2,12 @@
 #include <cmath>
 #include <list>
 
-#include "taper/cli/inputs.h"
-#include "taper/cli/inspection.h"
+#include "taper/cli/command.h"
 #include "taper/cli/preview.h"
-#include "taper/cli/program.h"
+#include "taper/commands/distinct_files.h"
+#include "taper/commands/inputs.h"
+#include "taper/commands/program.h"
+#include "taper/commands/traces.h"
 #include "taper/formats/npy/npy.h"
 #include "taper/support/output_file.h"
 #include "taper/support/text.h"
@@ -13,6 +15,7 @@
 namespace taper::cli {
 namespace {
 
+using commands::Program;
 using npy::NamedArray;
 using runner::Job;
 
@@ -99,7 +102,7 @@ Job job_for(const Program& program) {
   if (options.samples.empty()) {
     job.calls.push_back({options.method, program.inputs()});
   } else {
-    for (std::vector<HostTensor>& inputs : read_samples(options.samples, program.method()))
+    for (std::vector<HostTensor>& inputs : commands::read_samples(options.samples, program.method()))
       job.calls.push_back({options.method, std::move(inputs)});
   }
   if (!options.etdump.empty() || options::choice_of("profile_level", options) > 0)
@@ -110,24 +113,24 @@ Job job_for(const Program& program) {
 }  // namespace
 
 void run_command(const Invocation& invocation) {
-  Program program = load_program(invocation, /*traces=*/invocation.names("etdump"));
+  Program program = commands::load_program(invocation, /*traces=*/invocation.names("etdump"));
   const Options& options = program.options;
   if (options.inputs.empty() && options.samples.empty() && !program.deployment.test_cases().empty())
     return run_test_cases(program);
-  require_distinct(std::vector{options.etdump, options.debug_buffer}, {&program.path, 1});
+  commands::require_distinct(std::vector{options.etdump, options.debug_buffer}, {&program.path, 1});
   if (options.dump_intermediate_outputs && options.debug_buffer.empty())
-    note("the values inside delegates go to `taper compare`, or to --debug-buffer; this run keeps none");
+    commands::note("the values inside delegates go to `taper compare`, or to --debug-buffer; this run keeps none");
 
   const runner::Outcome outcome = program.deployment.perform(job_for(program));
   std::vector<NamedArray> results;
   for (size_t i = 0; i < outcome.results.size(); ++i)
     add_named(outcome.results[i], options.samples.empty() ? "" : fmt::format("sample_{}/", i), results);
-  if (!options.etdump.empty()) write_dump(outcome.traces, program.method(), options);
+  if (!options.etdump.empty()) commands::write_dump(outcome.traces, program.method(), options);
   if (!options.output_dir.empty()) save(results, options.output_dir);
   for (const auto& [name, tensor] : results) print(fmt::format("{}: {}\n", name, preview(tensor)));
   if (options.etdump.empty() && !outcome.traces.empty()) {
     const inspect::Compiled compiled = inspect::read_compiled(program.contents, options.method);
-    print("\n" + inspect::to_text(profile_of(outcome.traces, compiled, 0), /*detailed=*/false));
+    print("\n" + inspect::to_text(commands::profile_of(outcome.traces, compiled, 0), /*detailed=*/false));
   }
 }
 

@@ -72,7 +72,7 @@ void setup_command(const Invocation& invocation) {
         print(fmt::format("{}: {}, which Taper cannot install, is {}\n", family, toolset->title, state_of(*toolset)));
         continue;
       }
-      if (!sdk::is_installed(*toolset)) note(fmt::format("installing {}", join(toolset->packages)));
+      if (!sdk::is_installed(*toolset)) commands::note(fmt::format("installing {}", join(toolset->packages)));
       sdk::install(*toolset);
       print(fmt::format("{}: {} is in {} (licence: {})\n", family, toolset->title, sdk::folder_of(*toolset),
                         toolset->licence));

@@ -1,5 +1,7 @@
 #include "taper/device/platform.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <sys/utsname.h>
 
 #include <filesystem>
@@ -25,6 +27,16 @@ constexpr CrossBuild cross_builds[] = {
     {"aarch64", true, "android", "cmake --preset android && cmake --build --preset android"},
 };
 
+/// The program or the shared library that this code is in.
+fs::path own_file() {
+  Dl_info symbol{};
+  link_map* object = nullptr;
+  ::dladdr1(cross_builds, &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  const bool is_library = object != nullptr && *object->l_name != '\0';
+  std::error_code ignored;
+  return is_library ? fs::path(object->l_name) : fs::read_symlink("/proc/self/exe", ignored);
+}
+
 }  // namespace
 
 bool Platform::is_like_this_machine() const {
@@ -39,7 +51,7 @@ std::string to_string(const Platform& platform) {
 std::string find_runner(const Platform& platform, const Options& options) {
   if (!options.runner.empty()) return options.runner;
   std::error_code ignored;
-  const fs::path programs = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+  const fs::path programs = own_file().parent_path();
   const auto existing = [&](const fs::path& path, std::string_view command) {
     require(fs::exists(path, ignored), "the runner for {} is not at {}; build it with `{}`, or give --runner FILE",
             platform, path.string(), command);

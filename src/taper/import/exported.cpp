@@ -37,6 +37,14 @@ std::string_view optional_text(Json json, std::string_view key) {
   return found ? found->get_string().value() : std::string_view();
 }
 
+std::vector<std::string> optional_texts(Json json, std::string_view key) {
+  std::vector<std::string> texts;
+  if (const std::optional<Json> found = optional_field(json, key)) {
+    for (const Json item : items(*found)) texts.push_back(text(item));
+  }
+  return texts;
+}
+
 /// A union is an object with one member.
 simdjson::dom::key_value_pair variant(Json json) {
   require(members(json).size() == 1, "the graph is damaged: expected an object with one field");
@@ -189,14 +197,17 @@ ExportedProgram read_program(Json json) {
     if (const auto high = optional_field(bounds, "max_val"); high && high->is_int64())
       range.max = high->get_int64().value();
   }
-  if (const std::optional<Json> guards = optional_field(json, "guards_code")) {
-    for (const Json guard : items(*guards)) program.guards.push_back(text(guard));
-  }
+  program.guards = optional_texts(json, "guards_code");
   for (const Json call : items(field(module, "module_call_graph"))) {
     const std::optional<Json> signature = optional_field(call, "signature");
     if (!signature || !optional_text(call, "fqn").empty()) continue;
     program.input_tree = optional_text(*signature, "in_spec");
     program.output_tree = optional_text(*signature, "out_spec");
+    program.argument_names = optional_texts(*signature, "forward_arg_names");
+  }
+  if (const std::optional<Json> tuples = optional_field(module, "treespec_namedtuple_fields")) {
+    for (const auto [name, tuple] : members(*tuples))
+      program.tuple_fields.emplace(name, optional_texts(tuple, "field_names"));
   }
   return program;
 }

@@ -74,6 +74,9 @@ struct ExportedProgram {
   std::map<std::string, ir::Range> ranges;
   std::vector<std::string> guards;
   std::string input_tree, output_tree, torch_version;
+  std::vector<std::string> argument_names;
+  /// By the name of each named tuple in the two trees.
+  std::map<std::string, std::vector<std::string>> tuple_fields;
 };
 
 ExportedProgram read_exported_program(std::string_view json);

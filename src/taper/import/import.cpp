@@ -3,6 +3,7 @@
 #include <set>
 
 #include "taper/import/guards.h"
+#include "taper/import/leaves.h"
 #include "taper/import/nodes.h"
 #include "taper/ir/builder.h"
 #include "taper/ir/verify.h"
@@ -41,6 +42,7 @@ class MethodImporter {
 
     method_.input_tree = program_.input_tree;
     method_.output_tree = program_.output_tree;
+    method_.leaves = describe_leaves(program_);
     std::vector<std::string> warnings;
     for (const std::string& guard : import_guards(program_, numbers_, method_)) {
       warnings.push_back(fmt::format("the export assumes that {}, which is not checked at run time", guard));

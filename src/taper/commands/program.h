@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "taper/cli/command.h"
+#include "taper/commands/invocation.h"
 #include "taper/device/deployment.h"
 #include "taper/formats/pt2/archive.h"
 
-namespace taper::cli {
+namespace taper::commands {
 
 /// The file that a command calls, here or on a device: a .pte or .bpte, or the program for a .pt2.
 struct Program {
@@ -18,6 +18,8 @@ struct Program {
   device::Deployment deployment;
   /// Only a .pt2 has them.
   std::optional<pt2::SampleInputs> samples;
+  /// The inputs, if the caller made them in memory.
+  std::optional<std::vector<HostTensor>> given;
 
   const session::MethodInfo& method() const { return deployment.method(); }
   /// The inputs that the user named; with none, a .pt2's samples.
@@ -32,4 +34,4 @@ struct Program {
 /// Loads the command's one operand. If the command `traces`, the profile level is by default detailed.
 Program load_program(const Invocation& invocation, bool traces = false);
 
-}  // namespace taper::cli
+}  // namespace taper::commands

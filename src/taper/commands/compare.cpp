@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "taper/backends/tensorrt/run/driver.h"
-#include "taper/cli/compile.h"
-#include "taper/cli/inputs.h"
-#include "taper/cli/inspection.h"
+#include "taper/commands/compile.h"
+#include "taper/commands/distinct_files.h"
+#include "taper/commands/inputs.h"
+#include "taper/commands/inspection.h"
+#include "taper/commands/traces.h"
 #include "taper/compiler/blame.h"
 #include "taper/device/deployment.h"
 #include "taper/formats/identify/identify.h"
@@ -17,7 +19,7 @@
 #include "taper/support/output_file.h"
 #include "taper/support/text.h"
 
-namespace taper::cli {
+namespace taper::commands {
 namespace {
 
 using inspect::Calls;
@@ -92,8 +94,9 @@ Pair open_pair(const Invocation& invocation) {
   require_distinct(std::vector{options.json_file, options.html, options.reproducer}, read);
 
   Pair pair{options, pt2::Archive(operands[0]), {}, operands.back()};
-  pair.program = operands.size() == 1 ? program_for(pair.path, options)
-                                      : open_file(pair.path, {FileKind::pte, FileKind::bpte}).contents;
+  pair.program = operands.size() == 1
+                     ? program_for(pair.path, options)
+                     : expect_file(invocation.last_file(), pair.path, {FileKind::pte, FileKind::bpte}).contents;
   pair.compiled =
       within(pair.path, [&] { return inspect::read_compiled(pair.program, options.method, options.debug_file); });
   if (!invocation.names("target") && pair.compiled.has_debug_data()) pair.options.target = pair.compiled.debug.target;
@@ -136,15 +139,16 @@ std::unique_ptr<inspect::Subject> record_on_device(const Pair& pair, const Calls
 Comparison compare_program(const Pair& pair, const Calls& calls) {
   const inspect::Inquiry inquiry{pair.source, pair.compiled.debug, calls};
   if (!pair.options.etdump.empty())
-    return compare(inquiry, *inspect::trace_subject(read_dump(pair.options, pair.compiled.method), pair.compiled));
+    return inspect::compare(inquiry,
+                            *inspect::trace_subject(read_dump(pair.options, pair.compiled.method), pair.compiled));
   if (!pair.options.device.empty()) {
     const auto shipped = record_on_device(pair, calls, true);
-    if (!pair.options.dump_intermediate_outputs) return compare(inquiry, *shipped);
-    return compare(inquiry, *shipped, *record_on_device(pair, calls, false));
+    if (!pair.options.dump_intermediate_outputs) return inspect::compare(inquiry, *shipped);
+    return inspect::compare(inquiry, *shipped, *record_on_device(pair, calls, false));
   }
   session::Session shipped = pair.load(true), unfused = pair.load(false);
   for (const std::string& stand_in : shipped.stand_ins()) note(stand_in);
-  return compare(inquiry, *program_subject(shipped, pair.compiled), *program_subject(unfused, pair.compiled));
+  return inspect::compare(inquiry, *program_subject(shipped, pair.compiled), *program_subject(unfused, pair.compiled));
 }
 
 /// PyTorch's outputs against the reference's, which shows whether Taper reads the model as PyTorch does.
@@ -203,54 +207,65 @@ std::string to_json(const Findings& findings) {
   return json.end().text();
 }
 
-void report(const Findings& findings, const Pair& pair, const Calls& calls) {
-  const Options& options = pair.options;
-  const Comparison& comparison = findings.comparison;
-  if (!options.html.empty()) {
-    const inspect::Profile profile = time_program(pair, calls.front());
-    write_file(options.html, inspect::to_html(pair.path, pair.compiled, &comparison, &profile));
-  }
-  if (!options.json_file.empty()) write_file(options.json_file, to_json(findings));
-  if (!options.reproducer.empty() && findings.blames_a_rewrite())
-    write_file(options.reproducer, findings.blame->reproducer);
-
-  print(to_text(comparison, options.detailed));
+std::string to_text(const Findings& findings, bool detailed) {
+  std::string text = to_text(findings.comparison, detailed);
   if (findings.expected)
-    print("\nthe expected outputs against the reference:\n" + to_text(*findings.expected, options.detailed));
-  if (findings.blame) print(summary(*findings.blame));
-  if (options.dump_intermediate_outputs && pair.compiled.debug.target == "qnn" && pair.path != pair.archive.path() &&
-      std::ranges::none_of(comparison.rows, &Comparison::Row::probed)) {
-    warn("no value came from inside the NPU's partitions; compile the program with --dump-intermediate-outputs too");
+    text += "\nthe expected outputs against the reference:\n" + to_text(*findings.expected, detailed);
+  return findings.blame ? text + summary(*findings.blame) : text;
+}
+
+std::vector<std::string> warnings_of(const Comparison& comparison, const Pair& pair) {
+  std::vector<std::string> warnings;
+  if (pair.options.dump_intermediate_outputs && pair.compiled.debug.target == "qnn" &&
+      pair.path != pair.archive.path() && std::ranges::none_of(comparison.rows, &Comparison::Row::probed)) {
+    warnings.emplace_back(
+        "no value came from inside the NPU's partitions; compile the program with --dump-intermediate-outputs too");
   }
   if (!comparison.probing_effect.empty()) {
-    warn(fmt::format(
+    warnings.push_back(fmt::format(
         "PROBING CHANGED THE OUTPUTS: {}. Values seen only that way may not be those of the program as it ships",
         comparison.probing_effect));
   }
+  return warnings;
+}
+
+std::string mismatch_of(const Findings& findings, const Pair& pair) {
+  if (const Comparison::Row* first = findings.comparison.first_divergence())
+    return fmt::format("{} differs from its source: {}", pair.path, describe_divergence(*first));
+  const Comparison::Row* row = findings.expected ? findings.expected->first_divergence() : nullptr;
+  if (row == nullptr) return {};
+  return fmt::format(
+      "the program agrees with Taper's reading of {}, but neither gives the expected outputs: {}\n"
+      "Check that they are for these inputs and weights, in eval mode",
+      pair.archive.path(), describe_divergence(*row));
 }
 
 }  // namespace
 
-void compare_command(const Invocation& invocation) {
+Inspection compare(const Invocation& invocation, bool wants_page) {
   const Pair pair = open_pair(invocation);
-  const Calls calls = read_calls(pair);
+  const Options& options = pair.options;
+  const Calls calls =
+      invocation.make_inputs ? invocation.make_inputs(pair.program, pair.compiled.method) : read_calls(pair);
   Findings findings;
-  if (!pair.options.expected.empty()) findings.expected = compare_expected(pair, calls);
+  if (!options.expected.empty()) findings.expected = compare_expected(pair, calls);
   findings.comparison = within(pair.path, [&] { return compare_program(pair, calls); });
-  const Comparison::Row* first = findings.comparison.first_divergence();
-  if (pair.options.blame && first != nullptr)
-    findings.blame = compiler::blame(pair.source, pair.archive, calls, pair.options);
-  report(findings, pair, calls);
+  if (options.blame && findings.comparison.first_divergence() != nullptr)
+    findings.blame = compiler::blame(pair.source, pair.archive, calls, options);
 
-  if (first != nullptr)
-    throw MismatchError(fmt::format("{} differs from its source: {}", pair.path, describe_divergence(*first)));
-  if (const Comparison::Row* row = findings.expected ? findings.expected->first_divergence() : nullptr) {
-    throw MismatchError(
-        fmt::format("the program agrees with Taper's reading of {}, but neither gives the expected outputs: {}\nCheck "
-                    "that they are "
-                    "for these inputs and weights, in eval mode",
-                    pair.archive.path(), describe_divergence(*row)));
+  Inspection inspection{.text = to_text(findings, options.detailed),
+                        .json = to_json(findings),
+                        .warnings = warnings_of(findings.comparison, pair),
+                        .mismatch = mismatch_of(findings, pair)};
+  if (wants_page || !options.html.empty()) {
+    const inspect::Profile times = time_program(pair, calls.at(0));
+    inspection.page = inspect::to_html(pair.path, pair.compiled, &findings.comparison, &times);
   }
+  if (!options.html.empty()) write_file(options.html, inspection.page);
+  if (!options.json_file.empty()) write_file(options.json_file, inspection.json);
+  if (!options.reproducer.empty() && findings.blames_a_rewrite())
+    write_file(options.reproducer, findings.blame->reproducer);
+  return inspection;
 }
 
-}  // namespace taper::cli
+}  // namespace taper::commands

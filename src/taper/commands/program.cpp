@@ -1,20 +1,21 @@
-#include "taper/cli/program.h"
+#include "taper/commands/program.h"
 
-#include "taper/cli/compile.h"
-#include "taper/cli/inputs.h"
+#include "taper/commands/compile.h"
+#include "taper/commands/inputs.h"
 #include "taper/formats/identify/identify.h"
 #include "taper/support/text.h"
 
-namespace taper::cli {
+namespace taper::commands {
 
 std::vector<HostTensor> Program::inputs() const {
+  if (given) return *given;
   if (!options.inputs.empty() || !samples || method().inputs.empty()) return read_inputs(options.inputs, method());
   return sample_inputs(*samples, path, method());
 }
 
 std::vector<HostTensor> Program::inputs_to_time() const {
   const bool has_samples = samples && samples->problem.empty();
-  if (!options.inputs.empty() || has_samples || method().inputs.empty()) return inputs();
+  if (given || !options.inputs.empty() || has_samples || method().inputs.empty()) return inputs();
   for (const session::TestCase& test : deployment.test_cases()) {
     if (test.method == method().name) return test.inputs;
   }
@@ -28,7 +29,7 @@ runner::Outcome Program::measure(runner::Job::Task task) {
 
 Program load_program(const Invocation& invocation, bool traces) {
   const std::string& path = invocation.operands(1)[0];
-  const IdentifiedFile file = open_file(path, {FileKind::pt2, FileKind::pte, FileKind::bpte});
+  const IdentifiedFile file = expect_file(invocation.last_file(), path, {FileKind::pt2, FileKind::pte, FileKind::bpte});
   const bool is_source = file.kind == FileKind::pt2;
   Options options = !is_source ? invocation.options_without(options::Group::compiling, "a compiled program")
                     : invocation.names("pre_gen_pte") ? invocation.options()
@@ -40,7 +41,8 @@ Program load_program(const Invocation& invocation, bool traces) {
   const bool shows_every_value = options.dump_intermediate_outputs && !options.debug_buffer.empty();
   Program program{path, options, compiled, {compiled, path, options, note, !shows_every_value}};
   if (is_source) program.samples = pt2::Archive(file.contents, path).sample_inputs();
+  if (invocation.make_inputs) program.given = invocation.make_inputs(compiled, program.method()).at(0);
   return program;
 }
 
-}  // namespace taper::cli
+}  // namespace taper::commands

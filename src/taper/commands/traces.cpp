@@ -1,12 +1,11 @@
-#include "taper/cli/inspection.h"
+#include "taper/commands/traces.h"
 
-#include "taper/cli/compile.h"
 #include "taper/inspect/dump.h"
 #include "taper/support/error_context.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/output_file.h"
 
-namespace taper::cli {
+namespace taper::commands {
 
 std::vector<inspect::Trace> read_dump(const Options& options, const session::MethodInfo& method) {
   const SharedBytes file = MappedFile::open(options.etdump);
@@ -36,16 +35,4 @@ inspect::Profile profile_of(std::span<const inspect::Trace> traces, const inspec
   return profiler.finish(peak_gflops);
 }
 
-void require_distinct(std::span<const std::string> written, std::span<const std::string> read) {
-  for (size_t i = 0; i < written.size(); ++i) {
-    for (const std::string& other : written.first(i)) {
-      if (same_file(written[i], other)) options::misuse("two of the files to write are both {}", other);
-    }
-    for (const std::string& other : read) {
-      if (same_file(written[i], other))
-        options::misuse("writing {} would destroy a file that the command reads", other);
-    }
-  }
-}
-
-}  // namespace taper::cli
+}  // namespace taper::commands

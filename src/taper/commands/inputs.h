@@ -7,10 +7,13 @@
 #include "taper/formats/pt2/archive.h"
 #include "taper/session/session.h"
 
-namespace taper::cli {
+namespace taper::commands {
 
-/// A method's inputs from .npy files, in order, or from one .npz file. float64 data for any floating-point input,
-/// and float32 for a bfloat16 one, is converted with a note. Any other difference throws an Error that names the file.
+/// Converts float64 data for any floating-point input, and float32 for a bfloat16 one, with a note. Any other
+/// difference throws an Error, but for a wrong count, which is the session's to refuse.
+void fit_inputs(std::vector<HostTensor>& inputs, const session::MethodInfo& method);
+
+/// A method's inputs from .npy files, in order, or from one .npz file, converted in the same way.
 std::vector<HostTensor> read_inputs(std::span<const std::string> paths, const session::MethodInfo& method);
 
 /// The inputs of one call for each .npy or .npz file in a folder.
@@ -23,4 +26,4 @@ std::vector<HostTensor> sample_inputs(const pt2::SampleInputs& samples, const st
 /// Inputs of the right types, for timing: floats scattered between -1 and 1, and ones for the other dtypes.
 std::vector<HostTensor> made_up_inputs(const session::MethodInfo& method);
 
-}  // namespace taper::cli
+}  // namespace taper::commands

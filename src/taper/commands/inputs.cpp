@@ -1,15 +1,15 @@
-#include "taper/cli/inputs.h"
+#include "taper/commands/inputs.h"
 
 #include <cmath>
 
-#include "taper/cli/command.h"
+#include "taper/commands/messages.h"
 #include "taper/formats/identify/identify.h"
 #include "taper/formats/npy/npy.h"
 #include "taper/formats/npy/sample_folder.h"
 #include "taper/support/error_context.h"
 #include "taper/support/text.h"
 
-namespace taper::cli {
+namespace taper::commands {
 namespace {
 
 using npy::NamedArray;
@@ -35,20 +35,27 @@ std::vector<NamedArray> ordered_arrays(const IdentifiedFile& file, const MethodI
   return ordered;
 }
 
-HostTensor fit(const NamedArray& array, const Port& port) {
-  const HostTensor& tensor = array.tensor;
+/// Messages name the file that is the tensor's `origin`, if it has one.
+HostTensor fit_input(const HostTensor& tensor, const Port& port, std::string_view origin = {}) {
   const bool convertible = (tensor.dtype() == DType::f64 && is_float(port.dtype)) ||
                            (tensor.dtype() == DType::f32 && port.dtype == DType::bf16);
   // The session checks a dynamic size against its range.
   const bool shape_fits = port.dynamic ? tensor.shape().rank() == port.shape.rank() : tensor.shape() == port.shape;
   require(!port.is_tensor || (shape_fits && (convertible || tensor.dtype() == port.dtype)),
-          "{}: input '{}': expected {}, found {}{}", array.name, port.name, port.type, tensor.dtype(), tensor.shape());
+          "{}{}input '{}': expected {}, found {}{}", origin, origin.empty() ? "" : ": ", port.name, port.type,
+          tensor.dtype(), tensor.shape());
   if (!convertible || tensor.dtype() == port.dtype) return tensor;
-  note(fmt::format("{} holds {}; converted to {} for input '{}'", array.name, tensor.dtype(), port.dtype, port.name));
+  note(fmt::format("{} holds {}; converted to {} for input '{}'", origin.empty() ? "an array" : origin, tensor.dtype(),
+                   port.dtype, port.name));
   return tensor.converted(port.dtype);
 }
 
 }  // namespace
+
+void fit_inputs(std::vector<HostTensor>& inputs, const session::MethodInfo& method) {
+  if (inputs.size() != method.inputs.size()) return;
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = fit_input(inputs[i], method.inputs[i]);
+}
 
 std::vector<HostTensor> read_inputs(std::span<const std::string> paths, const MethodInfo& method) {
   std::vector<NamedArray> arrays;
@@ -62,7 +69,8 @@ std::vector<HostTensor> read_inputs(std::span<const std::string> paths, const Me
   }
   check_count(arrays.size(), method);
   std::vector<HostTensor> inputs;
-  for (size_t i = 0; i < arrays.size(); ++i) inputs.push_back(fit(arrays[i], method.inputs[i]));
+  for (size_t i = 0; i < arrays.size(); ++i)
+    inputs.push_back(fit_input(arrays[i].tensor, method.inputs[i], arrays[i].name));
   return inputs;
 }
 
@@ -96,4 +104,4 @@ std::vector<HostTensor> made_up_inputs(const MethodInfo& method) {
   return inputs;
 }
 
-}  // namespace taper::cli
+}  // namespace taper::commands
