@@ -150,10 +150,11 @@ Status embedding(const View& weight, const Tensor& indices, Unused /*padding_idx
 
 }  // namespace
 
-#define TAPER_TABLE(KERNEL)                                                                         \
-  KERNEL(aten, embedding, out, run<embedding>                                                       \
-  },       {"aten::index.Tensor_out", run<index>) \
-  KERNEL(aten, index_put, out, run<index_put>},       {"aten::index_put_", run<index_put_in_place>) \
+#define TAPER_TABLE(KERNEL)                           \
+  KERNEL(aten, embedding, out, run<embedding>)        \
+  KERNEL(aten, index, Tensor_out, run<index>)         \
+  KERNEL(aten, index_put, out, run<index_put>)        \
+  KERNEL(aten, index_put_, , run<index_put_in_place>) \
   KERNEL(aten, index_select, out, run<index_select>)
 
 TAPER_KERNEL_FAMILY(index_kernels, TAPER_TABLE)

@@ -88,11 +88,13 @@ Status pdist(const View& self, double p, Output out) {
 
 }  // namespace
 
-#define TAPER_TABLE(KERNEL)                                                                             \
-  KERNEL(aten, _cdist_forward, out, run<cdist>                                                          \
-  },           {"aten::_pdist_forward.out", run<pdist>) \
-  KERNEL(aten, addmm, out, run<addmm>, product_scratch},   {"aten::bmm.out", run<bmm>, product_scratch) \
-  KERNEL(aten, linear, out, run<linear>, product_scratch}, {"aten::mm.out", run<mm>, product_scratch)
+#define TAPER_TABLE(KERNEL)                               \
+  KERNEL(aten, _cdist_forward, out, run<cdist>)           \
+  KERNEL(aten, _pdist_forward, out, run<pdist>)           \
+  KERNEL(aten, addmm, out, run<addmm>, product_scratch)   \
+  KERNEL(aten, bmm, out, run<bmm>, product_scratch)       \
+  KERNEL(aten, linear, out, run<linear>, product_scratch) \
+  KERNEL(aten, mm, out, run<mm>, product_scratch)
 
 TAPER_KERNEL_FAMILY(matmul_kernels, TAPER_TABLE)
 

@@ -65,11 +65,13 @@ Status edge_pad(const View& self, Amounts pad, Output out) {
 
 }  // namespace
 
-#define TAPER_TABLE(KERNEL)                                                                                         \
-  KERNEL(aten, constant_pad_nd, out, run<constant_pad>                                                              \
-  },      {"aten::reflection_pad1d.out", run<edge_pad<true>>) \
-  KERNEL(aten, reflection_pad2d, out, run<edge_pad<true>>},   {"aten::reflection_pad3d.out", run<edge_pad<true>>) \
-  KERNEL(aten, replication_pad1d, out, run<edge_pad<false>>}, {"aten::replication_pad2d.out", run<edge_pad<false>>) \
+#define TAPER_TABLE(KERNEL)                                  \
+  KERNEL(aten, constant_pad_nd, out, run<constant_pad>)      \
+  KERNEL(aten, reflection_pad1d, out, run<edge_pad<true>>)   \
+  KERNEL(aten, reflection_pad2d, out, run<edge_pad<true>>)   \
+  KERNEL(aten, reflection_pad3d, out, run<edge_pad<true>>)   \
+  KERNEL(aten, replication_pad1d, out, run<edge_pad<false>>) \
+  KERNEL(aten, replication_pad2d, out, run<edge_pad<false>>) \
   KERNEL(aten, replication_pad3d, out, run<edge_pad<false>>)
 
 TAPER_KERNEL_FAMILY(pad_kernels, TAPER_TABLE)
