@@ -118,10 +118,11 @@ def compare(
         raise UsageError(f"expected a Program or the path of a .pte, found {type(program).__name__}{hint}")
     calls = _take_calls(inputs, kwargs, options)
     with Staging() as staging:
+        keywords = staging.keywords(options)
         operands = [_source(staging, model, calls, dynamic_shapes)]
         if program is not None:
             operands.append(program._native.name() if isinstance(program, Program) else staging.archive(program))
-        return Comparison(_inspect(_native.compare, staging, operands, program, calls, options))
+        return Comparison(_inspect(_native.compare, staging, operands, program, calls, keywords))
 
 
 def profile(
@@ -146,9 +147,10 @@ def profile(
         raise UsageError("--samples does not apply to `profile`")
     calls = _take_calls(inputs, kwargs, options)
     with Staging() as staging:
+        keywords = staging.keywords(options)
         is_loaded = isinstance(program, Program)
         operand = program._native.name() if is_loaded else _source(staging, program, calls, dynamic_shapes)
-        return Profile(_inspect(_native.profile, staging, [operand], program, calls, options))
+        return Profile(_inspect(_native.profile, staging, [operand], program, calls, keywords))
 
 
 def _take_calls(inputs: Any, kwargs: Mapping[str, Any] | None, options: dict[str, Any]) -> list[Arguments]:
@@ -179,7 +181,7 @@ def _inspect(
     operands: list[bytes],
     program: object,
     calls: list[Arguments],
-    options: Mapping[str, Any],
+    keywords: dict[str, Value],
 ) -> dict[str, str]:
     def make_inputs(signatures: str, method: str) -> list[list[Tensor]]:
         signature = Signature.parse_all(signatures)[method]
@@ -187,8 +189,8 @@ def _inspect(
 
     native = program._native if isinstance(program, Program) else None
     # A program is inspected as it was loaded, unless a dump takes the place of the run.
-    inherited: dict[str, Value] = native.keywords() if native and not options.get("etdump") else {}
-    texts = command(operands, native, make_inputs if calls else None, inherited | staging.keywords(options))
+    inherited = native.keywords() if native and not keywords.get("etdump") else {}
+    texts = command(operands, native, make_inputs if calls else None, inherited | keywords)
     return {key: staging.without_folder(text) for key, text in texts.items()}
 
 

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._arrays import describe, is_array, to_native, to_numpy
 from ._errors import Error, UsageError
 from ._options import Value, are_paths, encode_options, encode_path, is_path
@@ -61,7 +62,7 @@ class Staging:
         if not (is_exported(model) or needs_export(model)):
             raise UsageError(f"expected the path of a .pt2, an ExportedProgram or a module, found {describe(model)}")
         if needs_export(model) and examples is None:
-            raise UsageError("a module needs example inputs to be exported with: a tuple of its arguments")
+            raise UsageError("a module needs example inputs to be exported with, as in taper.compile(model, (x,))")
 
         from . import _export
 
@@ -73,6 +74,7 @@ class Staging:
 
     def keywords(self, options: Mapping[str, Any]) -> dict[str, Value]:
         """Two options that name files of arrays may be given the arrays instead."""
+        _native.check_names(list(options))  # An export may take minutes, so a misspelling is found first.
         staged = dict(options)
         if isinstance(samples := options.get("calibration"), Iterable) and not is_path(samples):
             staged["calibration"] = self._write_samples(samples)

@@ -60,6 +60,12 @@ Invocation invocation_of(const commands::Usage& usage, const nb::dict& keywords)
   return {usage, options::parse_keywords(to_keywords(keywords), usage.groups)};
 }
 
+void check_names(const nb::list& names) {
+  options::Keywords keywords;
+  for (const nb::handle name : names) keywords.emplace(nb::str(name).c_str(), std::nullopt);
+  options::parse_keywords(keywords, {});
+}
+
 /// The options for a program that the caller goes on to call.
 Options options_to_load(const Invocation& invocation) {
   for (const std::string_view name : {"inputs", "repeat"}) {
@@ -189,6 +195,7 @@ void define(nb::module_& module) {
            })
       .def("to_bytes", [](const Callable& self) { return to_bytes(self.program().text()); });
 
+  module.def("check_names", check_names);
   module.def("compile", compile);
   module.def("load", load, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   module.def("compare", inspect_with<commands::compare_usage, commands::compare>, nb::arg(), nb::arg().none(),

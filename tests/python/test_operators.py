@@ -184,3 +184,9 @@ def test_parameters_are_pytorchs():
 @pytest.mark.quick
 def test_the_operators_page_is_current():
     assert taper("operators").stdout == (ROOT / "docs/operators.md").read_text(), "write it with `taper operators`"
+
+
+def test_a_clamp_whose_bounds_are_infinite(tmp_path):
+    check(
+        tmp_path, lambda x: x.clamp(max=torch.inf) + x.clamp(-torch.inf, torch.inf), [torch.randn(4)], target="portable"
+    )

@@ -116,7 +116,7 @@ def test_errors_have_the_command_lines_text(taper, net, program, tmp_path):
     for name, value in {"target": "xnpack", "threads": 0, "skip_delegate_node_ids": "nothing", "html": "x"}.items():
         wanted = printed(2, "compile", net.path, "-o", pte, f"--{name.replace('_', '-')}", value)
         assert message_of(taper.UsageError, taper.compile, net.path, **{name: value}) == wanted
-    assert message_of(taper.UsageError, taper.compile, net.path, quantise=None).endswith("did you mean 'quantize'?")
+    assert message_of(taper.UsageError, taper.compile, net.module, quantise=None).endswith("did you mean 'quantize'?")
     assert "does not apply to `load`" in message_of(taper.UsageError, taper.load, pte, target="cpu")
     assert "makes no call" in message_of(taper.UsageError, taper.load, pte, repeat=2)
     assert "found dict" in message_of(taper.UsageError, taper.compile, net.path, target={})
@@ -177,8 +177,10 @@ def test_every_dtype_goes_in_and_comes_out(taper):
 
 
 def resident_peak():
-    with open("/proc/self/status") as status:
-        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status.read())[1])
+    """In bytes, since the last call."""
+    status = Path("/proc/self/status").read_text()
+    Path("/proc/self/clear_refs").write_text("5")
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
 
 
 def test_a_dense_input_is_not_copied(taper):
@@ -186,10 +188,22 @@ def test_a_dense_input_is_not_copied(taper):
     compiled = taper.compile(lambda x: x[3] + 1, torch.ones(9), dynamic_shapes=size)
     compiled(torch.ones(9))
     untouched = np.zeros(2**28, np.float32)  # Its pages are not in memory, and those of a copy would be.
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    resident_peak()
     before = resident_peak()
     assert compiled(untouched) == compiled(torch.from_numpy(untouched)).item() == 1
     assert resident_peak() - before < untouched.nbytes / 10
+
+
+def test_calls_leak_nothing(taper):
+    compiled = taper.compile(lambda x: x + 1, torch.ones(2), threads=1)
+    inputs = [np.ones(2, np.float32), torch.ones(4)[::2]] * 5000
+    peaks = []
+    for _ in range(3):
+        for x in inputs:
+            compiled(x)
+        peaks.append(resident_peak())
+    # The smallest object in each call would make 160 kB.
+    assert min(peaks[1] - peaks[0], peaks[2] - peaks[1]) < 100_000
 
 
 def test_results_outlive_later_calls_and_the_program(taper, net):

@@ -10,7 +10,8 @@ Value clamp_between(Value self, const MaybeOperand& low, const MaybeOperand& hig
   const std::optional<double> least = low ? low->known() : -HUGE_VAL;
   const std::optional<double> most = high ? high->known() : HUGE_VAL;
   if (is_float(self.dtype()) && least && most && *least <= *most) {
-    return *least == 0 && *most == HUGE_VAL ? relu({self}) : low || high ? clamp({self, *least, *most}) : self;
+    if (*least == -HUGE_VAL && *most == HUGE_VAL) return self;
+    return *least == 0 && *most == HUGE_VAL ? relu({self}) : clamp({self, *least, *most});
   }
   const Value raised = low ? promoted(maximum, self, *low) : self;
   return high ? promoted(minimum, raised, *high) : raised;
