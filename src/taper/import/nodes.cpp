@@ -114,8 +114,7 @@ void require_known_operators(const ExportedGraph& graph) {
   }
   refuse(
       "{} not supported:\n{}Rewrite those lines with the operators of docs/operators.md, or try saving the program "
-      "after "
-      "run_decompositions()",
+      "after run_decompositions(). An operator of your own can be defined from C++: see docs/libraries.md",
       unknown.size() == 1 ? "1 operator is" : fmt::format("{} operators are", unknown.size()), lines);
 }
 

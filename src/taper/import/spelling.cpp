@@ -1,5 +1,7 @@
 #include "taper/import/spelling.h"
 
+#include "taper/ops/custom.h"
+
 namespace taper::import {
 namespace {
 
@@ -18,6 +20,8 @@ std::optional<std::string> functional_name(std::string name) {
 std::optional<Spelling> find_spelling(const std::string& target, ops::Domain domain) {
   const ops::Library& library = ops::Library::get();
   if (const auto* op = library.find_aten(target, domain)) return Spelling{op, op->aliasing()};
+  if (const auto* op = domain == ops::Domain::real ? ops::find_custom(target) : nullptr)
+    return Spelling{op, op->aliasing()};
 
   const size_t dot = std::min(target.rfind('.'), target.size());
   const std::string name = target.substr(0, dot);

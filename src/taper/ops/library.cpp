@@ -2,6 +2,7 @@
 
 #include "taper/ir/text/expression.h"
 #include "taper/ops/complex.h"
+#include "taper/ops/spellings.h"
 
 namespace taper::ops {
 
@@ -24,15 +25,6 @@ Argument parse_default(Scanner& scanner) {
   }
   const Expression number = parse_expression(scanner);
   return number.kind == Expression::Kind::real ? Argument(number.real) : Argument(number.integer);
-}
-
-/// "relu" gives "aten.relu.default", and "torchvision::nms" gives "torchvision.nms.default".
-std::string full_name(std::string_view name) {
-  const size_t colons = name.find("::");
-  const bool has_space = colons != std::string_view::npos;
-  const std::string_view op = has_space ? name.substr(colons + 2) : name;
-  const std::string_view overload = op.find('.') == std::string_view::npos ? ".default" : "";
-  return fmt::format("{}.{}{}", has_space ? name.substr(0, colons) : "aten", op, overload);
 }
 
 /// Of a list like "add.Tensor|add.Scalar".

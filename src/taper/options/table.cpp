@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "taper/support/cores.h"
+
 namespace taper::options {
 namespace {
 
@@ -96,7 +98,7 @@ constexpr Option rows[] = {
      "Run TensorRT's subnets on ONNX Runtime's CPU, as a stand-in for the GPU."},
 
     {"threads", &Options::threads, Group::computing, "N",
-     "How many threads compute. Default: the cores that the process may use.", {}, 1, 1024},
+     "How many threads compute. Default: the cores that the process may use.", {}, 1, max_threads},
     {"inputs", &Options::inputs, Group::calling, "FILE",
      "A .npy file for each input, in order, or one .npz file with all of them. Default: a .pt2's sample inputs.",
      "input"},

@@ -1,1 +1,1 @@
-taper_library(reference USES ir PRIVATE taper_ops taper_kernels)
+taper_library(reference USES ir PRIVATE taper_ops taper_kernel_registry)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "taper/kernels/kernel.h"
+#include "taper/kernels/registry/registry.h"
 #include "taper/support/error.h"
 #include "taper/support/heap_allocator.h"
 #include "taper/support/text.h"
@@ -63,7 +63,8 @@ class Slots {
 
 std::vector<HostTensor> call_kernel(const ir::Node& node, std::span<const HostTensor> inputs,
                                     const ir::SizeBindings& sizes) {
-  const kernels::Kernel* kernel = kernels::find_kernel(kernels::all_kernels(), node.op().kernel());
+  const auto registered = kernels::registered_kernels();
+  const kernels::Kernel* kernel = kernels::find_kernel(*registered, node.op().kernel());
   require(kernel, "there is no kernel {}", node.op().kernel());
 
   Slots slots(node, inputs, sizes);

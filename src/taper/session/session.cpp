@@ -5,10 +5,12 @@
 #include "taper/cpu/weight_store.h"
 #include "taper/formats/identify/identify.h"
 #include "taper/formats/pte/framing.h"
+#include "taper/kernels/registry/registry.h"
 #include "taper/runtime/program.h"
 #include "taper/session/back_ends.h"
 #include "taper/session/bound_method.h"
 #include "taper/session/bundle.h"
+#include "taper/support/cores.h"
 #include "taper/support/error_context.h"
 #include "taper/support/heap_allocator.h"
 #include "taper/support/mapped_file.h"
@@ -52,12 +54,16 @@ struct Shared {
         options(given),
         files(contents, given.data_files),
         bundled(expect_file(contents, name, {FileKind::pte, FileKind::bpte}).kind == FileKind::bpte),
-        heap(given.memory_limit) {}
+        heap(given.memory_limit) {
+    if (given.threads < 0 || given.threads > max_threads)
+      throw UsageError(fmt::format("the number of threads must be from 0 to {}, found {}", max_threads, given.threads));
+  }
 
   const std::string name;
   const SessionOptions options;
   const Files files;
   const bool bundled;
+  const std::shared_ptr<const std::vector<kernels::Kernel>> kernels = kernels::registered_kernels();
   HeapAllocator heap;
   cpu::WeightStore weights{heap};
 };
@@ -92,7 +98,7 @@ class Session::Loaded {
         files_(shared_->files),
         heap_(shared_->heap.sharing_limit()),
         back_ends_(heap_, shared_->weights, shared_->options),
-        environment_(with_loop_limit({heap_, kernels::all_kernels(), back_ends_.loaders(), files_.data(), &files_},
+        environment_(with_loop_limit({heap_, *shared_->kernels, back_ends_.loaders(), files_.data(), &files_},
                                      shared_->options.loop_limit)),
         program_(environment_) {
     within(shared_->name, [&] {

@@ -5,6 +5,9 @@
 
 namespace taper {
 
+/// The most that a user may ask for.
+constexpr int max_threads = 1024;
+
 /// The cores that this process may use: those of its affinity mask, but no more than its cgroup's quota pays for.
 int usable_cores();
 

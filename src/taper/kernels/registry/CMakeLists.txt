@@ -1,0 +1,1 @@
+taper_library(kernel_registry USES kernels PRIVATE taper_support)
