@@ -1,0 +1,5 @@
+add_library(taper_test_programs STATIC programs.cpp)
+target_link_libraries(taper_test_programs PUBLIC taper_support PRIVATE taper_compiler taper_emit taper_ops)
+target_include_directories(taper_test_programs PUBLIC ${PROJECT_SOURCE_DIR}/tests/cpp)
+target_compile_definitions(taper_test_programs PRIVATE TAPER_NETWORKS="${PROJECT_SOURCE_DIR}/tests/cpp/inspect")
+target_compile_options(taper_test_programs PRIVATE -O0)
