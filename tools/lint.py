@@ -31,7 +31,7 @@ def project_files(paths: list[Path]) -> list[Path]:
 
 
 def checks_for(files: list[Path], cache: Path) -> Iterator[Callable[[], bool]]:
-    cpp = [file for file in files if file.suffix in (".h", ".cpp")]
+    cpp = [file for file in files if file.suffix in (".h", ".c", ".cpp")]
     python = [file for file in files if file.suffix == ".py"]
     if python:
         yield partial(passes, "ruff", "check", *python)
@@ -45,7 +45,7 @@ def checks_for(files: list[Path], cache: Path) -> Iterator[Callable[[], bool]]:
 
 def fix(files: list[Path]) -> None:
     fixers: dict[tuple[str, ...], list[tuple[str, ...]]] = {
-        (".h", ".cpp"): [("clang-format", "-i")],
+        (".h", ".c", ".cpp"): [("clang-format", "-i")],
         (".py",): [("ruff", "check", "--fix-only", "--quiet"), ("ruff", "format", "--quiet")],
     }
     for suffixes, commands in fixers.items():

@@ -1,0 +1,41 @@
+# find_package(taper [COMPONENTS runtime compiler c]) gives taper::NAME for each component, and by default for all.
+
+cmake_policy(VERSION 3.16...3.25)
+include(CMakeFindDependencyMacro)
+
+if(NOT taper_FIND_COMPONENTS)
+  set(taper_FIND_COMPONENTS runtime compiler c)
+endif()
+
+if("runtime" IN_LIST taper_FIND_COMPONENTS OR "compiler" IN_LIST taper_FIND_COMPONENTS)
+  find_dependency(Threads)
+  find_dependency(fmt)
+  find_dependency(PkgConfig)
+  pkg_check_modules(libdeflate QUIET IMPORTED_TARGET libdeflate)
+  pkg_check_modules(xxhash QUIET IMPORTED_TARGET libxxhash)
+  if(NOT libdeflate_FOUND OR NOT xxhash_FOUND)
+    set(taper_FOUND FALSE)
+    set(taper_NOT_FOUND_MESSAGE "taper::runtime needs libdeflate and libxxhash, and pkg-config does not find both")
+    return()
+  endif()
+  include("${CMAKE_CURRENT_LIST_DIR}/runtime.cmake")
+  set(taper_runtime_FOUND TRUE)
+endif()
+
+if("compiler" IN_LIST taper_FIND_COMPONENTS)
+  find_dependency(simdjson)
+  include("${CMAKE_CURRENT_LIST_DIR}/compiler.cmake")
+  set(taper_compiler_FOUND TRUE)
+endif()
+
+if("c" IN_LIST taper_FIND_COMPONENTS)
+  include("${CMAKE_CURRENT_LIST_DIR}/c.cmake")
+  set(taper_c_FOUND TRUE)
+endif()
+
+foreach(_taper_component IN LISTS taper_FIND_COMPONENTS)
+  if(taper_FIND_REQUIRED_${_taper_component} AND NOT taper_${_taper_component}_FOUND)
+    set(taper_FOUND FALSE)
+    set(taper_NOT_FOUND_MESSAGE "there is no component '${_taper_component}'; there are runtime, compiler and c")
+  endif()
+endforeach()
