@@ -85,6 +85,25 @@ TEST_P(EachIsa, IntegerConvolutions) {
   EXPECT_EQ(steps_named("int8 conv 1x1"), 2);
 }
 
+TEST_P(EachIsa, IntegerWinogradIsExact) {
+  Model m;
+  const ValueId x = input(m, {2, 17, 7, 9}, fine_unsigned);
+  m.keep(round_trip(m, m.add(relu, {conv(m, x, {19, 17, 3, 3}, sliding(1, 1))}), coarse));
+  m.keep(m.add(Binary{BinaryKind::add}, {conv(m, x, {17, 17, 3, 3}, sliding(1, 1)), x}));
+  m.keep(conv(m, input(m, {1, 16, 8, 8}), {16, 16, 3, 3}));
+
+  // The largest sums, over more channels than one pass takes, and the signs that the transforms enlarge most.
+  constexpr int64_t channels = 257;
+  const Array bytes =
+      generate({2, channels, 8, 8}, [](const Shape& i) { return i[0] * (i[2] / 2 + i[3] / 2) % 2 * 255; });
+  const Array extremes =
+      generate({16, channels, 3, 3}, [](const Shape& i) { return (i[0] >> i[3]) % 2 == 0 ? -128 : 120; });
+  m.keep(m.add(Conv{}, {m.add(Dequantize{1, 254}, {m.input(bytes, DType::u8)}),
+                        m.add(Dequantize{}, {m.weight(extremes, DType::i8)})}));
+  expect_right(m, 0);
+  EXPECT_EQ(steps_named("int8 conv 3x3 winograd"), GetParam()->dot.word_depth == 2 ? 4 : 0);
+}
+
 TEST_P(EachIsa, IntegerDepthwiseAloneAndAfterAConvolution) {
   Model m;
   const auto clamped = [&](ValueId x) {

@@ -14,13 +14,12 @@ template <class Function>
   }
 }
 
-/// For a function with a long chain of steps, four of which together keep the processor busier.
+/// For a function with a long chain of steps, which takes a Four as well as a Vec.
 template <class Function>
 [[gnu::noinline, gnu::flatten]] void map_in_fours(Extent extent, Source input, Target output, Function function) {
   const auto four = [=](const float* x, int64_t x_stride, float* y, int64_t y_stride, auto used) {
-    Vec results[4];
-    TAPER_UNROLL for (int i = 0; i < 4; ++i) results[i] = function(load(x + i * x_stride, used));
-    TAPER_UNROLL for (int i = 0; i < 4; ++i) store(y + i * y_stride, results[i], used);
+    const Four results = function(four_of([=](int i) { return load(x + i * x_stride, used); }));
+    TAPER_UNROLL for (int i = 0; i < 4; ++i) store(y + i * y_stride, results.parts[i], used);
   };
   if (extent.rows == 1 || (input.stride == extent.columns && output.stride == extent.columns)) {
     const int64_t count = extent.rows * extent.columns;
@@ -63,10 +62,10 @@ inline void unary(UnaryKind kind, float a, float b, Extent extent, Source input,
     case cos: return apply_to_lanes([](float v) { return __builtin_cosf(v); });
     case erf: return apply_to_lanes([](float v) { return __builtin_erff(v); });
     case tanh: return apply([](Vec x) { return TAPER_ISA::tanh(x); });
-    case sigmoid: return apply_long([](Vec x) { return TAPER_ISA::sigmoid(x); });
-    case silu: return apply_long([](Vec x) { return TAPER_ISA::silu(x); });
-    case gelu: return apply_long([](Vec x) { return TAPER_ISA::gelu(x); });
-    case gelu_tanh: return apply_long([](Vec x) { return TAPER_ISA::gelu_tanh(x); });
+    case sigmoid: return apply_long([](auto x) { return TAPER_ISA::sigmoid(x); });
+    case silu: return apply_long([](auto x) { return TAPER_ISA::silu(x); });
+    case gelu: return apply_long([](auto x) { return TAPER_ISA::gelu(x); });
+    case gelu_tanh: return apply_long([](auto x) { return TAPER_ISA::gelu_tanh(x); });
     case hardsigmoid: return apply([](Vec x) { return TAPER_ISA::hardsigmoid(x); });
     case hardswish: return apply([](Vec x) { return x * TAPER_ISA::hardsigmoid(x); });
     case leaky_relu: return apply([=](Vec x) { return x > 0 ? x : x * a; });

@@ -99,6 +99,20 @@ constexpr int depthwise_kernel_count = 6;
 /// Winograd's F(4x4, 3x3) turns a patch of 6x6 pixels into a tile of 4x4.
 constexpr int winograd_patch = 6;
 constexpr int winograd_tile = 4;
+/// On words, it subtracts this from each byte, and is then exact for so many channels: 9 * 128 * 128 * 227 < 2^25.
+constexpr int winograd_byte_centre = 128;
+constexpr int winograd_exact_channels = 227;
+
+struct WinogradKernels {
+  /// Transforms the 36 pixels of a patch into 36 rows of whole vectors.
+  void (*input)(const float* const* pixels, int64_t channels, Target output);
+  /// Transforms a panel with nine rows for each of `extent.rows` channels into the six panels of one row of the patch.
+  void (*weights)(int patch_row, Extent extent, const float* panel, Target output);
+  /// Transforms 36 rows of whole vectors into the 16 pixels of a tile, skipping null pixels. `addends` may be null.
+  /// Returns whether the convolution came out finite.
+  bool (*output)(Source input, int64_t channels, const float* bias, const float* const* addends, Clamp clamp,
+                 float* const* pixels);
+};
 
 /// One window of a channels-last image.
 template <class T>
@@ -136,7 +150,7 @@ struct AttentionArgs {
   int64_t visible;  ///< Query q sees no more than the first `visible + q` keys.
   float* maxima;
   float* sums;
-  Target results;
+  Target results;  ///< Its data is null for the first block.
   int64_t result_columns;
 };
 
@@ -238,15 +252,9 @@ struct Kernels {
   void (*gemm)(const GemmArgs& args);
   /// The last has runs of one tap, and so serves any window.
   DepthwiseKernel depthwise[depthwise_kernel_count];
-
-  /// Transforms the 36 pixels of a patch into 36 rows of whole vectors.
-  void (*winograd_input)(const float* const* pixels, int64_t channels, Target output);
-  /// Transforms a panel with nine rows for each of `extent.rows` channels into the six panels of one row of the patch.
-  void (*winograd_weights)(int patch_row, Extent extent, const float* panel, Target output);
-  /// Transforms 36 rows of whole vectors into the 16 pixels of a tile, skipping null pixels. `addends` may be null.
-  /// Returns whether the convolution came out finite.
-  bool (*winograd_output)(Source input, int64_t channels, const float* bias, const float* const* addends, Clamp clamp,
-                          float* const* pixels);
+  WinogradKernels winograd;
+  /// For words of two 16-bit numbers. Its results are int32, and are not clamped.
+  WinogradKernels winograd_of_pairs;
 
   void (*unary)(UnaryKind kind, float a, float b, Extent extent, Source input, Target output);
   void (*binary)(BinaryKind kind, Extent extent, Operand x, Operand y, Target output);

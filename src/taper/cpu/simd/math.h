@@ -1,14 +1,15 @@
 #pragma once
 
-#include "taper/cpu/simd/vector.h"
+#include "taper/cpu/simd/four.h"
 
-// Functions of a vector. The polynomials are minimax fits; the tests hold each function to its error bound.
+// Functions of a Vec, or as templates also of a Four. The polynomials are minimax fits; the tests hold each function to
+// its error bound.
 namespace taper::cpu::TAPER_ISA {
 
 /// c[0] + c[1] x + c[2] x^2 + ...
-template <int terms>
-Vec polynomial(Vec x, const float (&c)[terms]) {
-  Vec sum = splat(c[terms - 1]);
+template <class V, int terms>
+V polynomial(V x, const float (&c)[terms]) {
+  V sum = splat(c[terms - 1]);
   TAPER_UNROLL for (int i = terms - 2; i >= 0; --i) sum = fma(sum, x, splat(c[i]));
   return sum;
 }
@@ -72,27 +73,42 @@ inline Vec expm1_bounded(Vec x) {
 }
 
 /// addend + 2^x for x from -127 to 128.
-inline Vec exp2_plus(Vec x, Vec addend) {
+template <class V>
+V exp2_plus(V x, float addend) {
   static constexpr float fraction[] = {1, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151672F, 0.0013264739F};
-  const Vec n_biased = x + rounding_bias;
-  return fma(polynomial(x - (n_biased - rounding_bias), fraction), power_of_two(n_biased), addend);
+  const V n_biased = x + rounding_bias;
+  return fma(polynomial(x - (n_biased - rounding_bias), fraction), each_part(power_of_two, n_biased), splat(addend));
 }
 
 /// e^x for x of at most 0. It is quicker than `exp`, but as accurate only where the result is not small.
-inline Vec exp_of_negative(Vec x) { return exp2_plus(max(splat(-127), x * log2_e), Vec{}); }
+template <class V>
+V exp_of_negative(V x) {
+  return exp2_plus(max(splat(-127), x * log2_e), 0);
+}
 
 /// 1 + e^-x, the denominator of the sigmoid.
-inline Vec logistic_denominator(Vec x) { return exp2_plus(clamp(x * -log2_e, splat(-127), splat(128)), splat(1)); }
+template <class V>
+V logistic_denominator(V x) {
+  return exp2_plus(clamp(x * -log2_e, splat(-127), splat(128)), 1);
+}
 
-inline Vec sigmoid(Vec x) { return 1 / logistic_denominator(x); }
-inline Vec silu(Vec x) { return x / logistic_denominator(x); }
+template <class V>
+V sigmoid(V x) {
+  return 1.0F / logistic_denominator(x);
+}
+
+template <class V>
+V silu(V x) {
+  return x / logistic_denominator(x);
+}
 
 inline Vec tanh(Vec x) {
   const Vec e = expm1_bounded(min(splat(20), x + x));
   return e / (e + 2);
 }
 
-inline Vec gelu(Vec x) {
+template <class V>
+V gelu(V x) {
   // The base-2 logarithm of the normal distribution's tail beyond |x|. The fit keeps falling for every larger |x|.
   static constexpr float log_tail[] = {-1,
                                        -1.151106F,
@@ -103,12 +119,13 @@ inline Vec gelu(Vec x) {
                                        -0.000161282005F,
                                        3.37350721e-05F,
                                        -2.33469882e-06F};
-  const Vec tail = exp2_plus(max(splat(-127), polynomial(abs(x), log_tail)), Vec{});
-  return x * (x < 0 ? tail : 1 - tail);
+  const V tail = exp2_plus(max(splat(-127), polynomial(each_part(abs, x), log_tail)), 0);
+  return each_part([](Vec y, Vec beyond) { return y * (y < 0 ? beyond : 1 - beyond); }, x, tail);
 }
 
 /// Uses (1 + tanh(u)) / 2 = sigmoid(2u).
-inline Vec gelu_tanh(Vec x) {
+template <class V>
+V gelu_tanh(V x) {
   constexpr float twice_root = 1.59576912F;  // 2 sqrt(2 / pi)
   return x / logistic_denominator(x * fma(x * x, splat(twice_root * 0.044715F), splat(twice_root)));
 }

@@ -158,34 +158,4 @@ inline void softmax(bool logarithm, Extent extent, Source input, Target output) 
   }
 }
 
-inline void attention_weights(const AttentionArgs& args) {
-  for (int64_t row = 0; row < args.extent.rows; ++row) {
-    float* scores = args.scores.data + row * args.scores.stride;
-    const int64_t keys = max(0, min(args.extent.columns, args.visible + row));
-    float largest = 0;
-    if (args.mask.data == nullptr) {
-      largest = reduce_row(scores, keys, LargestNumber{});
-    } else {
-      const float* mask = args.mask.data + row * args.mask.stride;
-      largest = reduce(keys, LargestNumber{}, [=](int64_t i, auto used) {
-        const Vec score = load(scores + i, used) + load(mask + i, used);
-        store(scores + i, score, used);
-        return score;
-      });
-    }
-
-    const float before = args.maxima[row];
-    largest = largest > before ? largest : before;
-    if (before != -infinity && largest != before) {
-      const float factor = exp_of_negative(splat(before - largest))[0];
-      args.sums[row] *= factor;
-      scale_row(args.results.data + row * args.results.stride, args.result_columns, factor);
-    }
-    args.maxima[row] = largest;
-    // While every key so far is masked, the weights must come out as 0 and not as e^(inf - inf).
-    args.sums[row] += exponentiate(scores, keys, largest == -infinity ? 0 : largest, scores);
-    for_vectors(args.extent.columns - keys, [=](int64_t i, auto used) { store(scores + keys + i, Vec{}, used); });
-  }
-}
-
 }  // namespace taper::cpu::TAPER_ISA

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "taper/cpu/simd/attention.h"
 #include "taper/cpu/simd/depthwise.h"
 #include "taper/cpu/simd/dot.h"
 #include "taper/cpu/simd/elementwise.h"
@@ -20,9 +21,8 @@ constexpr Kernels kernel_table(const char* name) {
       .gemm = gemm<FloatProduct>,
       .depthwise = {depthwise_kernel<3, 1>, depthwise_kernel<3, 2>, depthwise_kernel<5, 1>, depthwise_kernel<5, 2>,
                     depthwise_kernel<7, 1>, depthwise_kernel<1, 1>},
-      .winograd_input = winograd::input,
-      .winograd_weights = winograd::weights,
-      .winograd_output = winograd::output,
+      .winograd = winograd::kernels<winograd::Floats>,
+      .winograd_of_pairs = winograd::kernels<winograd::Pairs>,
       .unary = unary,
       .binary = binary,
       .transpose = transpose,

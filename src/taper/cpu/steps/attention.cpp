@@ -132,7 +132,6 @@ class AttentionStep {
     const Target results{row_of(frame, result_, batch, head, queries.begin), result_.strides[2]};
     float* sums = scratch[sums_];
     std::fill_n(scratch[maxima_], rows, -infinity);
-    std::fill_n(sums, rows, 0.0F);
     const auto times = [&](Source a, const float* panels, const PanelLayout& layout, Target c, bool accumulate) {
       const GemmArgs args{.extent = {rows, 0},
                           .a = {a.data, a.stride},
@@ -150,10 +149,16 @@ class AttentionStep {
           mask_ ? Source{row_of(frame, mask_, batch, head, queries.begin) + block.keys.begin, mask_.strides[2]}
                 : Source{};
       const int64_t visible = op_.causal ? queries.begin + 1 - block.keys.begin : block.keys.size();
-      kernels.attention_weights(
-          {{rows, block.keys.size()}, scores, mask, visible, scratch[maxima_], sums, results, columns});
-      times({scores.data, scores.stride}, packed + block.key_layout.floats(), block.value_layout, results,
-            block.keys.begin > 0);
+      const bool first = block.keys.begin == 0;
+      kernels.attention_weights({{rows, block.keys.size()},
+                                 scores,
+                                 mask,
+                                 visible,
+                                 scratch[maxima_],
+                                 sums,
+                                 first ? Target{} : results,
+                                 columns});
+      times({scores.data, scores.stride}, packed + block.key_layout.floats(), block.value_layout, results, !first);
     }
 
     // A query that may see no key gives zeros, as in PyTorch.

@@ -97,7 +97,9 @@ View lower(const Conv& op, const Job& job) {
   const bool integer = !job.inputs[0].is_plain();
   if (job.inputs[0].shape.numel() > 0) {
     if (is_depthwise(op, weight)) return lower_depthwise(op, job);
-    if (!integer && suits_winograd(op, weight, job.shape)) return lower_winograd(op, job);
+    // Transformed bytes need 16 bits, which would cost an instruction for bytes half its speed.
+    const bool has_winograd = !integer || job.planner.kernels().dot.word_depth == 2;
+    if (has_winograd && suits_winograd(op, weight, job.shape)) return lower_winograd(op, job);
   }
   Product product = conv_product(op, job);
   const View result =

@@ -2,6 +2,8 @@
 //
 // Transformed weights are four times as large, and on small images reading them would take longer than the products. So
 // the weights are packed as for any convolution, and each call transforms them, a piece at a time, in the cache.
+//
+// Quantized, each float stands for a word of two channels, and the sums are exactly those of a direct convolution.
 #include <algorithm>
 
 #include "taper/cpu/machine.h"
@@ -16,26 +18,68 @@ constexpr int tile_pixels = winograd_tile * winograd_tile;
 constexpr int64_t taps = 9;
 /// Deeper passes push the transformed weights out of the nearest cache, and shallower ones are mostly overhead.
 constexpr int64_t pass_depth = 64;
+static_assert(2 * pass_depth <= winograd_exact_channels);
 
 /// Keeps arrays that are walked together from falling in the same cache sets.
 int64_t staggered(int64_t floats) { return round_up(floats, 32) + 16; }
 
+View filters_of(const Job& job) {
+  const View& weight = job.inputs[1];
+  return weight.broadcast_to({1, weight.shape[0], weight.shape[1], 3, 3});
+}
+
+Panels pack_filters(const Job& job) {
+  return (job.inputs[0].is_plain() ? pack_panels : pack_words)(job.planner, filters_of(job));
+}
+
 class WinogradStep {
  public:
   WinogradStep(const Conv& op, const Job& job)
-      : padding_(op.sliding.pad_before),
-        source_(with_dense_rows(job.planner, job.inputs[0].permuted(channels_last))),
-        weights_(pack_panels(job.planner, job.inputs[1].broadcast_to({1, job.shape[1], source_.shape[3], 3, 3}))),
-        bias_(dense(job.planner, job.optional_input(2)).start),
-        epilogue_(job.planner, job.tail, job.shape, channels_last, Epilogue::Addend::supported),
-        result_(job.planner.allocate(job.shape, channels_last)),
-        output_{job.shape[2], job.shape[3]},
-        grid_{divide_up(output_.rows, winograd_tile), divide_up(output_.columns, winograd_tile)} {
+      : output_{job.shape[2], job.shape[3]},
+        grid_{divide_up(output_.rows, winograd_tile), divide_up(output_.columns, winograd_tile)},
+        weights_(pack_filters(job)) {
     Planner& planner = job.planner;
+    const Encoded& x = job.inputs[0];
+    if (x.is_plain()) {
+      transforms_ = &planner.kernels().winograd;
+      padding_ = op.sliding.pad_before;
+      source_ = with_dense_rows(planner, x.permuted(channels_last));
+      bias_ = dense(planner, job.optional_input(2)).start;
+      epilogue_ = Epilogue(planner, job.tail, job.shape, channels_last, Epilogue::Addend::supported);
+    } else {
+      transforms_ = &planner.kernels().winograd_of_pairs;
+      source_ = word_image(planner, x, 1, op.sliding.pad_before, op.sliding.pad_after).permuted(channels_last);
+      bias_ = pack_offsets(planner, filters_of(job), word_zero_point(planner, x) - winograd_byte_centre);
+      rescaler_.emplace(job, channels_last, RescaleArgs::Sums::integers);
+    }
+    convolved_ = planner.allocate(job.shape, channels_last);
+    result_ = rescaler_ ? planner.allocate(job.shape, channels_last, rescaler_->dtype()) : convolved_;
+    flops_ = uint64_t{2} * job.shape.numel() * x.shape[1] * taps;
+    choose_tasks(planner);
+  }
+
+  const View& result() const { return result_; }
+  uint64_t flops() const { return flops_; }
+
+  void operator()(const Frame& frame) const {
+    frame.parallel(tiles_.parts * panels_.parts, [&](int64_t task, Scratch scratch) {
+      const Range tiles = tiles_[task / panels_.parts];
+      const Range panels = panels_[task % panels_.parts];
+      for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+        transform_patch(frame, tile, scratch[patches_] + (tile - tiles.begin) * pass_channels_);
+      }
+      for (int64_t panel = panels.begin; panel < panels.end; ++panel) convolve(frame, scratch, tiles, panel);
+      for (int64_t tile = tiles.begin; tile < tiles.end && (rescaler_ || epilogue_.has_rest()); ++tile)
+        apply_rest(frame, tile, panels);
+    });
+  }
+
+ private:
+  void choose_tasks(Planner& planner) {
     const int threads = planner.threads();
     // A block's patches should stay in the cache, but each block transforms the weights again.
     const int64_t block_tiles = std::clamp<int64_t>(cache_floats() / 2 / (points * source_.shape[3]), 30, 64);
-    tiles_ = Split::at_most(job.shape[0] * grid_.rows * grid_.columns, block_tiles);
+    tiles_ = Split::at_most(result_.shape[0] * grid_.rows * grid_.columns, block_tiles);
     panels_ = {weights_.layout.count(), 1};
     if (tiles_.parts >= threads) {
       tiles_.parts = round_up(tiles_.parts, threads);
@@ -56,29 +100,6 @@ class WinogradStep {
     plain_patch_ = planner.scratch<float>(weights_.layout.depth());
   }
 
-  const View& result() const { return result_; }
-  uint64_t flops() const { return uint64_t{2} * result_.shape.numel() * weights_.layout.depth(); }
-
-  void operator()(const Frame& frame) const {
-    frame.parallel(tiles_.parts * panels_.parts, [&](int64_t task, Scratch scratch) {
-      const Range tiles = tiles_[task / panels_.parts];
-      const Range panels = panels_[task % panels_.parts];
-      for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-        transform_patch(frame, tile, scratch[patches_] + (tile - tiles.begin) * pass_channels_);
-      }
-      for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
-        for (int64_t pass = 0; pass < passes_; ++pass) multiply_pass(frame, scratch, tiles.size(), panel, pass);
-        for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-          const float* sums = scratch[sums_] + (tile - tiles.begin) * weights_.layout.width(panel);
-          if (!finish_tile(frame, tile, panel, sums)) convolve_directly(frame, tile, panel, scratch[plain_patch_]);
-        }
-      }
-      for (int64_t tile = tiles.begin; tile < tiles.end && epilogue_.has_rest(); ++tile)
-        apply_rest(frame, tile, panels);
-    });
-  }
-
- private:
   /// A tile's first output pixel, and how many of its pixels are inside the image.
   struct Place {
     int64_t image;
@@ -115,7 +136,20 @@ class WinogradStep {
       const float* pixels[points];
       for (int i = 0; i < points; ++i)
         pixels[i] = inputs[i] != nullptr ? inputs[i] + pass * pass_channels_ : zeros_.data();
-      frame.kernels.winograd_input(pixels, channels_in(pass), {target + pass * points * patch_stride_, patch_stride_});
+      transforms_->input(pixels, channels_in(pass), {target + pass * points * patch_stride_, patch_stride_});
+    }
+  }
+
+  void convolve(const Frame& frame, Scratch scratch, Range tiles, int64_t panel) const {
+    for (int64_t pass = 0; pass < passes_; ++pass) {
+      multiply_pass(frame, scratch, tiles.size(), panel, pass);
+      // Integer sums are exact only over so many channels, so each pass is transformed back by itself.
+      if (!rescaler_ && pass + 1 < passes_) continue;
+      for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+        const float* sums = scratch[sums_] + (tile - tiles.begin) * weights_.layout.width(panel);
+        if (!store_tile(frame, tile, panel, sums, rescaler_ && pass > 0))
+          convolve_directly(frame, tile, panel, scratch[plain_patch_]);
+      }
     }
   }
 
@@ -127,26 +161,29 @@ class WinogradStep {
     // Each product fetches its share of the next pass's weights.
     const int64_t pass_floats = channels * taps * width;
     const int64_t share = divide_up(pass_floats, points);
-    GemmArgs args{.extent = {tiles, width}, .depth = channels, .a_columns = adjacent_columns(), .accumulate = pass > 0};
+    GemmArgs args{.extent = {tiles, width}, .depth = channels, .a_columns = adjacent_columns()};
+    args.accumulate = pass > 0 && !rescaler_;
     for (int point = 0; point < points; ++point) {
       const int column = point % winograd_patch;
       if (column == 0) {
-        frame.kernels.winograd_weights(point / winograd_patch, {channels, width}, weights,
-                                       {scratch[transformed_weights_], weight_stride_});
+        transforms_->weights(point / winograd_patch, {channels, width}, weights,
+                             {scratch[transformed_weights_], weight_stride_});
       }
       args.a = {scratch[patches_] + (pass * points + point) * patch_stride_, pass_channels_, nullptr};
       args.panel = scratch[transformed_weights_] + column * weight_stride_;
       args.c = {scratch[sums_] + point * sum_stride_, width, nullptr};
       args.prefetch = prefetch_of(weights, pass_floats + point * share, share);
-      frame.kernels.gemm(args);
+      (rescaler_ ? frame.kernels.dot.gemm : frame.kernels.gemm)(args);
     }
   }
 
-  bool finish_tile(const Frame& frame, int64_t tile, int64_t panel, const float* sums) const {
+  bool store_tile(const Frame& frame, int64_t tile, int64_t panel, const float* sums, bool accumulate) const {
     const Place place = place_of(tile);
     const Range channels = weights_.layout.columns(panel);
-    const Source addend = epilogue_.addend(frame, place.pixel, channels.begin);
     float* output = output_at(frame, place.pixel, channels.begin);
+    const Source addend =
+        accumulate ? Source{output, result_.shape[1]} : epilogue_.addend(frame, place.pixel, channels.begin);
+    const float* bias = accumulate ? nullptr : frame.element(bias_, channels.begin);
     float* pixels[tile_pixels] = {};
     const float* addends[tile_pixels];
     for (int64_t y = 0; y < place.extent.rows; ++y) {
@@ -155,8 +192,8 @@ class WinogradStep {
         addends[y * winograd_tile + x] = addend.data + (y * output_.columns + x) * addend.stride;
       }
     }
-    return frame.kernels.winograd_output({sums, sum_stride_}, channels.size(), frame.element(bias_, channels.begin),
-                                         addend.data != nullptr ? addends : nullptr, epilogue_.clamp(), pixels);
+    return transforms_->output({sums, sum_stride_}, channels.size(), bias, addend.data != nullptr ? addends : nullptr,
+                               epilogue_.clamp(), pixels);
   }
 
   /// The transforms turn one infinity or NaN into NaN all over a tile, so such a tile is done again the plain way.
@@ -187,25 +224,32 @@ class WinogradStep {
     const Range channels = weights_.layout.columns(panels);
     for (int64_t y = 0; y < place.extent.rows; ++y) {
       const int64_t pixel = place.pixel + y * output_.columns;
-      epilogue_.apply_rest(frame, pixel, channels.begin, {place.extent.columns, channels.size()},
-                           {output_at(frame, pixel, channels.begin), result_.shape[1]});
+      const Extent extent{place.extent.columns, channels.size()};
+      const Target pixels{output_at(frame, pixel, channels.begin), result_.shape[1]};
+      if (rescaler_) rescaler_->store(frame, pixel, channels.begin, extent, pixels, result_.start);
+      epilogue_.apply_rest(frame, pixel, channels.begin, extent, pixels);
     }
   }
 
   float* output_at(const Frame& frame, int64_t pixel, int64_t channel) const {
-    return frame.at(result_.start) + pixel * result_.shape[1] + channel;
+    return frame.at(convolved_.start) + pixel * result_.shape[1] + channel;
   }
 
-  Pair padding_;
-  /// Channels last.
-  View source_;
-  Panels weights_;
-  Ref bias_;
-  Epilogue epilogue_;
-  View result_;
   Extent output_;
   /// The tiles of one image.
   Extent grid_;
+  Panels weights_;
+  const WinogradKernels* transforms_ = nullptr;
+  /// Channels last. Words have their padding already.
+  View source_;
+  Pair padding_{};
+  Ref bias_;
+  /// Quantized, the rescaler does the epilogue's work, from `convolved_` to `result_`. In float those two are one.
+  Epilogue epilogue_;
+  std::optional<Rescaler> rescaler_;
+  View convolved_;
+  View result_;
+  uint64_t flops_ = 0;
 
   Split tiles_;
   Split panels_;
@@ -228,7 +272,8 @@ class WinogradStep {
 }  // namespace
 
 View lower_winograd(const Conv& op, const Job& job) {
-  return add_work(job.planner, "conv 3x3 winograd", WinogradStep(op, job));
+  return add_work(job.planner, job.inputs[0].is_plain() ? "conv 3x3 winograd" : "int8 conv 3x3 winograd",
+                  WinogradStep(op, job));
 }
 
 }  // namespace taper::cpu
