@@ -85,14 +85,9 @@ class Fuser {
   /// Quantizers that do not know an activation put it between two equal quantizations. Gives the first of those.
   ValueId quantized_before_clamp(ValueId id) const {
     const auto* second = std::get_if<Quantize>(&nodes_[id].op);
-    if (second == nullptr || uses_[first_input(id)] != 1 || !is_clamp(first_input(id))) return no_value;
+    if (second == nullptr || uses_[first_input(id)] != 1 || !is_clamp(nodes_[first_input(id)])) return no_value;
     const ValueId first = undone_by(first_input(first_input(id)));
     return first != no_value && std::get<Quantize>(nodes_[first].op) == *second ? first : no_value;
-  }
-
-  bool is_clamp(ValueId id) const {
-    const auto* unary = std::get_if<Unary>(&nodes_[id].op);
-    return unary != nullptr && unary->kind == UnaryKind::clamp && unary->a <= unary->b;
   }
 
   const Shape& weight_of(ValueId conv) const { return types_[nodes_[conv].inputs[1]].shape; }
@@ -122,6 +117,11 @@ class Fuser {
 };
 
 }  // namespace
+
+bool is_clamp(const Node& node) {
+  const auto* unary = std::get_if<Unary>(&node.op);
+  return unary != nullptr && unary->kind == UnaryKind::clamp && unary->a <= unary->b;
+}
 
 bool is_depthwise(const Conv& conv, const Shape& weight) { return weight[1] == 1 && weight[0] == conv.groups; }
 

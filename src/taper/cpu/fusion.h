@@ -27,6 +27,8 @@ struct Group {
   Chain producer;
 };
 
+/// With its bounds in order.
+bool is_clamp(const Node& node);
 /// Whether each output channel of this convolution comes from the input channel of the same number.
 bool is_depthwise(const Conv& conv, const Shape& weight);
 /// Whether Winograd's algorithm applies to this convolution, and is likely to be the quicker.

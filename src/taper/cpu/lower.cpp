@@ -99,6 +99,10 @@ class Lowering {
         if (unary != nullptr) narrow(*job.quantize, *unary);
       } else if (const auto* quantize = std::get_if<Quantize>(&node.op)) {
         job.quantize = *quantize;
+        if (previous != chain.head && is_clamp(nodes_[previous])) {
+          narrow(*job.quantize, std::get<Unary>(nodes_[previous].op));
+          job.tail.pop_back();
+        }
       } else if (unary != nullptr) {
         job.tail.push_back({{*unary}});
       } else {
@@ -112,7 +116,7 @@ class Lowering {
     return job;
   }
 
-  /// A clamp between two equal quantizations only narrows the first.
+  /// A clamp before a quantization, or between two equal ones, only narrows its range.
   static void narrow(Quantize& quantize, const Unary& clamp) {
     const int64_t high = level_of(quantize, clamp.b);
     quantize.min = std::min(level_of(quantize, clamp.a), high);
