@@ -46,7 +46,7 @@ constexpr NamedTarget targets[] = {
     {"cpu",
      [](const Options&) {
        return Target{.backends = {std::make_shared<backends::CpuBackend>()},
-                     .edge_passes = {passes::widen_half()},
+                     .edge_passes = {passes::widen_half(), passes::fold_gates()},
                      .quantization = {.float_results = true}};
      }},
     {"portable", [](const Options&) { return Target{.stock_runtime = true, .quantization = {.float_results = true}}; }},

@@ -21,6 +21,8 @@ Pass simplify_attention();
 Pass fold_batch_norm();
 /// An edge pass, for back ends that compute in float32 only.
 Pass widen_half();
+/// An edge pass, for back ends that take weights computed at run time.
+Pass fold_gates();
 
 /// The passes that tidy a graph and never undo a decomposition.
 std::vector<Pass> cleanup_passes();

@@ -98,6 +98,25 @@ TEST(FoldBatchNorm, LeavesAScaleAlongAnotherAxis) {
             "convolution mul");
 }
 
+TEST(FoldGates, MovesOnlyAGateOfChannelsThatIsCheaperOnTheWeight) {
+  const auto gates_the_weight = [](const std::string& x, const std::string& gate) {
+    const std::string text = "graph(%x: float32" + x + ", %gate: float32" + gate + R"() {
+      %w: float32[2, 2, 1, 1] = constant [1.0, -2.0, 3.0, 4.0]
+      %m = aten.mul(%gate, %x)
+      %c = aten.convolution(%m, %w, none, [1, 1], [1, 1], [1, 1], false, [0, 0], 1)
+      return %c })";
+    const ir::Method method = parse(text);
+    passes::PassContext context;
+    const bool changed = passes::fold_gates().run(*method.graph, context);
+    expect_same_results(*parse(text).graph, *method.graph);
+    return changed;
+  };
+  EXPECT_TRUE(gates_the_weight("[1, 2, 3, 3]", "[1, 2, 1, 1]"));
+  EXPECT_FALSE(gates_the_weight("[1, 2, 2, 2]", "[1, 2, 1, 1]"));
+  EXPECT_FALSE(gates_the_weight("[1, 2, 3, 3]", "[1, 1, 3, 3]"));
+  EXPECT_FALSE(gates_the_weight("[2, 2, 3, 3]", "[2, 2, 1, 1]"));
+}
+
 TEST(Cleanup, FoldsMergesAndDrops) {
   EXPECT_EQ(simplified("%x: float32[3]", R"(
     %count = aten.arange(3)  %ramp = aten._to_copy(%count, float32)
