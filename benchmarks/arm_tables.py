@@ -1,13 +1,12 @@
 """The measurements of Arm's targets."""
 
 import json
-import re
 import resource
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 
-from benchmarks.commands import TAPER, BenchmarkError, output_of
+from benchmarks.commands import TAPER, BenchmarkError, installed_tools, output_of
 from benchmarks.folder import ModelFolder
 from benchmarks.quantized_tables import json_of, only
 from benchmarks.tables import Plan, heading, row
@@ -39,7 +38,7 @@ def ethos_u(plan: Plan) -> Iterator[str]:
         "estimates. Each cell has Taper's figure and then ExecuTorch's."
     )
     yield heading("Ethos-U", explanation, "Model", "NPU", "CPU seconds", "Times faster", "Cycles", "SRAM, KiB")
-    toolsets = re.findall(r" is in (.*) \(licence", output_of(TAPER, "setup", "ethos-u"))
+    toolsets = installed_tools("ethos-u").values()
     for folder in only(plan, list(NPUS)).folders():
         own = min((own_figures(plan, folder) for _ in range(plan.rounds)), key=lambda each: each["cpu_seconds"])
         with tempfile.TemporaryDirectory() as out:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,18 @@ def output_of(*words: object) -> str:
     if done.returncode != 0:
         raise BenchmarkError(f"{' '.join(command)} exited {done.returncode}:\n{done.stderr[-2000:]}")
     return done.stdout
+
+
+def installed_tools(target: str) -> dict[str, Path]:
+    """Installs a target's tools, and gives the folder of each by its title."""
+    lines = re.findall(r"^\S+: (.*) is in (.*) \(licence", output_of(TAPER, "setup", target), re.MULTILINE)
+    return {title: Path(folder) for title, folder in lines}
+
+
+def installed_tool(target: str, words: str) -> Path:
+    """The folder of the one whose title has these words."""
+    (folder,) = (folder for title, folder in installed_tools(target).items() if words in title)
+    return folder
 
 
 def progress(text: str) -> None:

@@ -6,9 +6,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from benchmarks.commands import TAPER, cost_of, error_in_taper, output_of, require_right
+from benchmarks.commands import TAPER, cost_of, error_in_taper, installed_tool, output_of, require_right
 from benchmarks.folder import ModelFolder
 from benchmarks.quantized_tables import only
 from benchmarks.tables import Plan, heading, row
@@ -30,8 +29,7 @@ def flags_for(scheme: str) -> tuple[str, ...]:
 
 def stock_export(plan: Plan, folder: ModelFolder, scheme: str) -> tuple[int, float]:
     """The fallbacks and the seconds of ExecuTorch's export. Without QNN_SDK_ROOT it would download an SDK."""
-    (home,) = re.findall(r"simulator is in (.*) \(licence", output_of(TAPER, "setup", "qnn"))
-    (libraries,) = Path(home).glob("lib/*/site-packages/onnxruntime_qnn")
+    (libraries,) = installed_tool("qnn", "simulator").glob("lib/*/site-packages/onnxruntime_qnn")
     link = plan.scratch / "sdk/lib/x86_64-linux-clang"
     if not link.exists():
         link.parent.mkdir(parents=True)

@@ -3,17 +3,16 @@
 import functools
 import json
 import os
-import re
 import subprocess
 from pathlib import Path
 
-from helpers import taper
+from benchmarks.commands import installed_tool
 
 
 @functools.cache
 def installed(title):
     """The folder of the toolset whose title has these words."""
-    return Path(re.search(rf"{title}.* is in (.*) \(licence", taper("setup", "ethos-u").stdout)[1])
+    return installed_tool("ethos-u", title)
 
 
 def tosa_json(file):
