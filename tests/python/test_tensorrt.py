@@ -459,6 +459,7 @@ def test_without_a_gpu_it_fails_and_names_the_option(small, tmp_path):
     assert "stands in for TensorRT" in taper(*words, ON_CPU).stderr
     compared = taper("compare", small.path, words[1], env={"LD_LIBRARY_PATH": str(tmp_path)})
     assert "stands in for TensorRT" in compared.stderr
+    assert "no NVIDIA driver" in taper("doctor", env={"LD_LIBRARY_PATH": str(tmp_path)}).stdout
 
 
 def test_nvidias_own_provider_loads(small, tmp_path):

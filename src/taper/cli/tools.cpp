@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "taper/backends/tensorrt/run/driver.h"
 #include "taper/cli/command.h"
 #include "taper/compiler/compiler.h"
 #include "taper/cpu/machine.h"
@@ -48,7 +49,9 @@ void doctor_command(const Invocation& invocation) {
     const bool ready = std::all_of(toolsets.begin(), toolsets.end(), [](auto* one) { return sdk::is_available(*one); });
     const bool by_hand = std::any_of(toolsets.begin(), toolsets.end(), [](auto* one) { return !one->by_hand.empty(); });
     const std::string remedy = by_hand ? "needs its maker's SDK" : fmt::format("run `taper setup {}`", family);
-    print(fmt::format("  {:10}{}\n", family, ready ? "ready" : remedy));
+    const bool lacks_gpu = family == "tensorrt" && !backends::tensorrt::has_driver();
+    print(fmt::format("  {:10}{}{}\n", family, ready ? "ready" : remedy,
+                      lacks_gpu ? "; there is no NVIDIA driver, so programs run only with --tensorrt-on-cpu" : ""));
     for (const Toolset* toolset : toolsets) print(fmt::format("{:14}{}: {}\n", "", toolset->title, state_of(*toolset)));
   }
 }
