@@ -78,7 +78,7 @@ def own_flags(command: str) -> tuple[str, ...]:
 
 def unchecked_sources(files: list[Path], cache: Path) -> Iterator[Source]:
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries if entry["file"].endswith(".cpp")}
     about = subprocess.run(["clang-tidy", "--version"], capture_output=True, text=True, check=True).stdout
     version = [line for line in about.splitlines() if "version" in line]
     cache.mkdir(parents=True, exist_ok=True)

@@ -24,7 +24,12 @@ function(_taper_pkg_config name description requires libraries)
   configure_file(${CMAKE_CURRENT_LIST_DIR}/taper.pc.in ${staging}/taper-${name}.pc @ONLY)
   install(FILES ${staging}/taper-${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
-_taper_pkg_config(runtime "Runs .pte programs, from C++20" "fmt libdeflate libxxhash" "-pthread -ldl")
+# A C compiler does not link these by itself.
+set(standard_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER standard_libraries INCLUDE REGEX "^(stdc[+][+]|c[+][+]|m)$")
+list(JOIN standard_libraries " -l" standard_libraries)
+_taper_pkg_config(runtime "Runs .pte programs, from C++20 or C" "fmt libdeflate libxxhash"
+                  "-pthread -ldl -l${standard_libraries}")
 _taper_pkg_config(compiler "Compiles torch.export archives, from C++20" "taper-runtime simdjson" "")
 _taper_pkg_config(c "Runs .pte programs, from C" "" "")
 

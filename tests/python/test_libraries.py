@@ -18,6 +18,7 @@ from helpers import ROOT, assert_matches, export, taper
 
 BUILD = ROOT / "build"
 EXAMPLES = sorted(path.parent.name for path in (ROOT / "examples").glob("*/CMakeLists.txt"))
+SIZE_LIMIT = 3_000_000
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers"]
 C = ["cc", "-std=c99", "-pedantic", *WARNINGS]
 CPP = ["c++", "-std=c++20", *WARNINGS]
@@ -115,6 +116,15 @@ def test_one_call(built, network, name):
     assert "missing.pte" in call(built(name), file.with_name("missing.pte"), status=1).stderr
 
 
+def test_c_links_the_static_runtime_too(prefix, network, tmp_path):
+    module, file = network
+    flags = pkg_config(prefix, "--cflags", "--libs", "taper-runtime")
+    call(*C, ROOT / "examples/c/run_from_c.c", "-o", tmp_path / "static", *flags, "-Wl,--gc-sections", "-s")
+    assert (tmp_path / "static").stat().st_size < SIZE_LIMIT
+    x = torch.randn(1, 2, 5, 5)
+    assert_matches([numbers_from(tmp_path / "static", file, tensor=x)], [module(x).flatten()])
+
+
 def test_threads(built, network):
     module, file = network
     requests = torch.randn(50, 2, 5, 5)
@@ -176,7 +186,7 @@ def test_the_runtime_is_under_three_megabytes_with_every_kernel_and_no_compiler(
     library = next(prefix.rglob("libtaper-c.so.1"))
     call("strip", library, "-o", tmp_path / "stripped")
     contents = (tmp_path / "stripped").read_bytes()
-    assert len(contents) < 3_000_000
+    assert len(contents) < SIZE_LIMIT
     kernels = json.loads(taper("operators", "--json").stdout)["kernels"]
     assert len(kernels) > 200
     assert [name for name in [*kernels, "TaperCpuBackend"] if name.encode() not in contents] == []
