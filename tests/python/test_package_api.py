@@ -250,6 +250,24 @@ def test_nested_arguments_and_results_keep_their_form(taper):
     assert "input 'span': expected" in message_of(taper.UsageError, compiled, a, args[1])
 
 
+def test_a_damaged_description_of_the_arguments_is_an_error(taper):
+    def model(x, pair, scale):
+        return {"a": x * scale, "b": (pair[0] + pair[1], None, 2)}
+
+    x = np.ones(2, np.float32)
+    whole = bytes(taper.compile(model, (x, [x, x], 3), strip_debug=True))
+    texts = list(re.finditer(rb'(\[1, \{"type"|\{"inputs")[ -~]+', whole))
+    assert len(texts) == 3
+    refused = 0
+    for place in (place for text in texts for place in range(*text.span())):
+        for letter in b'x0 ]"':
+            try:
+                taper.load(whole[:place] + bytes([letter]) + whole[place + 1 :], threads=1)(x, [x, x], 3)
+            except taper.Error:
+                refused += 1
+    assert refused > 1000
+
+
 def test_a_dynamic_integer_is_an_input(taper):
     shapes = None, torch.export.Dim.DYNAMIC
     with pytest.warns(taper.TaperWarning, match="not verified"):

@@ -12,6 +12,7 @@ namespace {
 
 using Kind = ExportedArgument::Kind;
 
+/// JSON has no NaN or infinity, so those become {"float": "inf"} and so on.
 void write_literal(const ir::Argument& literal, JsonWriter& json) {
   if (const auto* flag = literal.get<bool>()) {
     json.value(*flag);
