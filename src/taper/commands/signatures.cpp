@@ -4,6 +4,7 @@
 
 #include "taper/formats/identify/identify.h"
 #include "taper/session/bundle.h"
+#include "taper/session/open_program.h"
 #include "taper/session/plan_info.h"
 #include "taper/support/error.h"
 #include "taper/support/json_writer.h"
@@ -75,7 +76,7 @@ void write_method(const pte::ProgramFile& file, const wire::Plan& plan, JsonWrit
 std::string signatures_json(const SharedBytes& program) {
   const bool bundled = identify(program) == FileKind::bpte;
   const pte::ProgramFile file =
-      check(pte::ProgramFile::open(bundled ? session::read_bundle(program.bytes).program : program.bytes));
+      session::open_program(bundled ? session::read_bundle(program.bytes).program : program.bytes);
   JsonWriter json;
   json.begin_array();
   for (const wire::Plan* plan : file.plans()) write_method(file, *plan, json);

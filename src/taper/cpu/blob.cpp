@@ -3,6 +3,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "taper/formats/pte/copy_budget.h"
 #include "taper/wire/cpu_blob_generated.h"
 
 namespace taper::cpu {
@@ -173,7 +174,7 @@ Result<Graph> read_blob(Bytes blob, const runtime::NamedData& named_data) {
   TAPER_CHECK(reinterpret_cast<uintptr_t>(data) % alignof(uint32_t) == 0, invalid_program,
               "the CPU engine's blob is not aligned to 4 bytes");
   TAPER_CHECK(blob.size() < FLATBUFFERS_MAX_BUFFER_SIZE, invalid_program, "the CPU engine's blob is over 2 GB");
-  flatbuffers::Verifier verifier(data, blob.size());
+  flatbuffers::Verifier verifier(data, blob.size(), /*max_depth=*/4, /*max_tables=*/blob.size() / 4);
   TAPER_CHECK(wire::VerifyGraphBuffer(verifier), invalid_program, "the CPU engine's blob is damaged");
   const wire::Graph& stored = *wire::GetGraph(data);
   TAPER_CHECK(stored.version() <= blob_version, unsupported, "the CPU engine's blob has format version ",
@@ -182,7 +183,11 @@ Result<Graph> read_blob(Bytes blob, const runtime::NamedData& named_data) {
 
   Graph graph{{}, items_of(stored.outputs()), items_of(stored.example_sizes())};
   graph.nodes.reserve(stored.nodes()->size());
+  pte::CopyBudget budget(blob.size());
   for (const wire::Node* stored_node : *stored.nodes()) {
+    const auto* strings = stored_node->strings();
+    TAPER_TRY(budget.spend(stored_node->integers(), stored_node->inputs(),
+                           strings != nullptr && strings->size() > 0 ? strings->Get(0) : nullptr));
     Result<Node> node = read_node(*stored_node, named_data);
     if (!node.ok()) return node.status().within({"CPU engine node ", graph.nodes.size()});
     graph.nodes.push_back(std::move(*node));

@@ -8,6 +8,7 @@
 #include "taper/inspect/compiled.h"
 #include "taper/options/settings.h"
 #include "taper/session/bundle.h"
+#include "taper/session/open_program.h"
 #include "taper/session/plan_info.h"
 #include "taper/support/error_context.h"
 
@@ -22,7 +23,7 @@ using session::TestCase;
 std::vector<TestCase> read_test_cases(const SharedBytes& contents) {
   if (identify(contents) != FileKind::bpte) return {};
   session::Bundle bundle = session::read_bundle(contents.bytes);
-  const pte::ProgramFile file = check(pte::ProgramFile::open(bundle.program));
+  const pte::ProgramFile file = session::open_program(bundle.program);
   for (const pte::wire::Plan* plan : file.plans()) {
     const session::MethodInfo method = session::read_plan_info(file, *plan).method;
     for (TestCase& test : bundle.test_cases) {

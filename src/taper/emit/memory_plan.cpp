@@ -6,7 +6,9 @@
 #include <optional>
 
 #include "taper/base/allocator.h"
+#include "taper/base/limits.h"
 #include "taper/support/error.h"
+#include "taper/support/text.h"
 
 namespace taper::emit {
 namespace {
@@ -44,7 +46,8 @@ class Planner {
   }
 
   void place(uint32_t index, uint64_t offset) {
-    require(size(index) <= INT64_MAX - offset, "the tensors need more memory than 64 bits can count");
+    require(size(index) <= limits::planned_bytes - offset, "the tensors need more planned memory than the limit of {}",
+            byte_count(limits::planned_bytes));
     plan_.offsets[index] = offset;
     plan_.bytes = std::max(plan_.bytes, offset + size(index));
   }

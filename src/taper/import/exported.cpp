@@ -4,9 +4,11 @@
 
 #include <cmath>
 
+#include "taper/base/limits.h"
 #include "taper/formats/pt2/archive.h"
 #include "taper/import/source_location.h"
 #include "taper/support/error.h"
+#include "taper/support/text.h"
 
 namespace taper::import {
 namespace {
@@ -16,6 +18,7 @@ using Kind = ExportedArgument::Kind;
 
 constexpr int64_t schema_major = 8;
 constexpr int64_t strided_layout = 7;
+static_assert(simdjson::DEFAULT_MAX_DEPTH == limits::json_depth);
 
 std::string text(Json json) { return std::string(json.get_string().value()); }
 simdjson::dom::array items(Json json) { return json.get_array().value(); }
@@ -76,6 +79,21 @@ ExportedTensor read_tensor(Json json) {
 }
 
 ExportedGraph read_graph(Json json);
+
+/// Refuses a graph that is too large or too deep, before any of it is copied. Gives its nodes and those of its
+/// subgraphs.
+size_t count_nodes(Json graph, int depth) {
+  require(depth <= limits::subgraph_depth, "subgraphs nest deeper than {} levels", limits::subgraph_depth);
+  size_t count = items(field(graph, "nodes")).size();
+  for (const Json node : items(field(graph, "nodes"))) {
+    require(count <= limits::nodes, "the graph has more than the limit of {} nodes", limits::nodes);
+    for (const Json input : items(field(node, "inputs"))) {
+      const auto [kind, value] = variant(field(input, "arg"));
+      if (kind == "as_graph") count += count_nodes(field(value, "graph"), depth + 1);
+    }
+  }
+  return count;
+}
 
 ExportedArgument read_argument(std::string_view kind, Json value);
 
@@ -183,6 +201,7 @@ ExportedProgram read_program(Json json) {
           program.torch_version, schema_major);
 
   const Json module = field(json, "graph_module");
+  count_nodes(field(module, "graph"), 0);
   program.graph = read_graph(field(module, "graph"));
   program.input_roles = read_roles(field(field(module, "signature"), "input_specs"));
   program.output_roles = read_roles(field(field(module, "signature"), "output_specs"));
@@ -241,6 +260,8 @@ ExportedProgram read_exported_program(std::string_view json) {
     simdjson::dom::parser parser;
     return read_program(parser.parse(json.data(), json.size()).value());
   } catch (const simdjson::simdjson_error& error) {
+    require(error.error() != simdjson::DEPTH_ERROR, "the graph nests deeper than {} levels", limits::json_depth);
+    require(error.error() != simdjson::MEMALLOC, "no memory to read a graph of {}", byte_count(json.size()));
     refuse("the graph is damaged: {}", error.what());
   }
 }

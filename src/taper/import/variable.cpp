@@ -1,5 +1,7 @@
 #include "taper/import/variable.h"
 
+#include <utility>
+
 #include "taper/ir/node.h"
 #include "taper/ops/core/factory.h"
 #include "taper/ops/core/indexing.h"
@@ -45,23 +47,35 @@ Variable::Variable(Value value, VariablePtr parent, Replay replay)
       owner_(parent_->owner_),
       writes_(owner_->writes_) {}
 
+// A chain of views may be as long as the graph, so nothing here recurses along it.
+
+Variable::~Variable() {
+  while (parent_.use_count() == 1) parent_ = std::exchange(parent_->parent_, nullptr);
+}
+
 Value Variable::read() {
   if (!value_) value_ = load_();
-  if (writes_ != owner_->writes_) {
-    value_ = replay_(parent_->read());
-    writes_ = owner_->writes_;
+  std::vector<Variable*> stale;
+  for (Variable* view = this; view->writes_ != owner_->writes_; view = view->parent_.get()) stale.push_back(view);
+  for (; !stale.empty(); stale.pop_back()) {
+    Variable& view = *stale.back();
+    view.value_ = view.replay_(view.parent_->read());
+    view.writes_ = owner_->writes_;
   }
   return value_;
 }
 
 void Variable::write(Value value) {
-  if (parent_) {
-    parent_->write(write_back(parent_->read(), replay_, value));
-    writes_ = owner_->writes_;
-  } else {
-    ++writes_;
+  ir::Values values{value};
+  for (Variable* view = this; view != owner_; view = view->parent_.get())
+    values.push_back(write_back(view->parent_->read(), view->replay_, values.back()));
+  const uint64_t writes = owner_->writes_ + 1;
+  Variable* written = this;
+  for (const Value each : values) {
+    written->value_ = each;
+    written->writes_ = writes;
+    written = written->parent_.get();
   }
-  value_ = value;
 }
 
 }  // namespace taper::import

@@ -23,6 +23,9 @@ class Variable {
   explicit Variable(std::function<ir::Value()> load) : load_(std::move(load)) {}
   /// A view of `parent`, whose elements are now `value`.
   Variable(ir::Value value, VariablePtr parent, Replay replay);
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable();
 
   ir::Value read();
   void write(ir::Value value);

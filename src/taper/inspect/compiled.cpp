@@ -4,6 +4,7 @@
 
 #include "taper/formats/identify/identify.h"
 #include "taper/session/bundle.h"
+#include "taper/session/open_program.h"
 #include "taper/session/plan_info.h"
 #include "taper/support/error_context.h"
 #include "taper/support/mapped_file.h"
@@ -87,7 +88,7 @@ class MemoryMap {
 Compiled read_compiled(const SharedBytes& file, std::string_view method, const std::string& debug_file) {
   const bool bundled = identify(file) == FileKind::bpte;
   const pte::ProgramFile program =
-      check(pte::ProgramFile::open(bundled ? session::read_bundle(file.bytes).program : file.bytes));
+      session::open_program(bundled ? session::read_bundle(file.bytes).program : file.bytes);
   const wire::Plan& plan = find_plan(program, method);
   session::PlanInfo info = session::read_plan_info(program, plan);
   std::erase_if(info.method.inputs, [](const session::Port& port) { return !port.is_tensor; });

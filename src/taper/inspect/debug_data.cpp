@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "taper/formats/pte/copy_budget.h"
 #include "taper/formats/pte/wire_access.h"
 #include "taper/formats/pte/writer/building.h"
 #include "taper/support/error.h"
@@ -54,9 +55,10 @@ auto build_method(FlatBufferBuilder& builder, const MethodDebug& method) {
 
 class MethodReader {
  public:
-  explicit MethodReader(const wire::Method& method) : method_(method) {}
+  MethodReader(const wire::Method& method, pte::CopyBudget& budget) : method_(method), budget_(budget) {}
 
   MethodDebug read() const {
+    check(budget_.spend(method_.partitions(), method_.quantized()));
     MethodDebug debug{text(method_.name()), text(method_.target()), method_.types_hash(),
                       numbers(method_.weight_checksums())};
     for (const flatbuffers::String* backend : items(method_.partitions())) debug.partitions.push_back(text(backend));
@@ -78,6 +80,7 @@ class MethodReader {
     }
     for (const wire::Value* value : items(method_.values())) {
       MethodDebug::Value& added = debug.values[value->id()] = {text(value->type())};
+      check(budget_.spend(value->origins()));
       for (const wire::OutputOf* origin : items(value->origins())) added.origins.push_back(output(*origin));
       if (value->grid() != nullptr) added.grid = grid(*value->grid());
     }
@@ -87,9 +90,13 @@ class MethodReader {
   static void require_sound(bool sound) { require(sound, "the debug data is damaged"); }
 
  private:
-  static std::string text(const flatbuffers::String* string) { return std::string(pte::text_of(string)); }
+  std::string text(const flatbuffers::String* string) const {
+    check(budget_.spend(string));
+    return std::string(pte::text_of(string));
+  }
 
-  static std::vector<uint32_t> numbers(const flatbuffers::Vector<uint32_t>* vector) {
+  std::vector<uint32_t> numbers(const flatbuffers::Vector<uint32_t>* vector) const {
+    check(budget_.spend(vector));
     return {items(vector).begin(), items(vector).end()};
   }
 
@@ -109,6 +116,7 @@ class MethodReader {
   }
 
   const wire::Method& method_;
+  pte::CopyBudget& budget_;
 };
 
 }  // namespace
@@ -134,7 +142,8 @@ std::vector<MethodDebug> decode_debug_data(Bytes data) {
   require(root->version() == version, "the debug data has version {}, and this Taper reads {}; compile the model again",
           root->version(), version);
   std::vector<MethodDebug> methods;
-  for (const wire::Method* method : items(root->methods())) methods.push_back(MethodReader(*method).read());
+  pte::CopyBudget budget(data.size());
+  for (const wire::Method* method : items(root->methods())) methods.push_back(MethodReader(*method, budget).read());
   return methods;
 }
 

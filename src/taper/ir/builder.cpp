@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "taper/base/limits.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
 
@@ -48,6 +49,8 @@ std::vector<const Node*> Builder::drafts_behind(const Values& values) const {
 }
 
 Values Builder::add(const Operator& op, Arguments arguments, Types results) {
+  require(drafts_.size() < limits::nodes_per_operator, "it expands into more than {} nodes",
+          limits::nodes_per_operator);
   const Node& node = graph_.draft(op, std::move(arguments), std::move(results));
   if (Values folded = folder_ != nullptr ? folder_(node) : Values(); !folded.empty()) return folded;
   drafts_.push_back(&node);

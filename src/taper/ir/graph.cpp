@@ -4,6 +4,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "taper/base/limits.h"
 #include "taper/ir/sizes/bindings.h"
 #include "taper/ir/value_data.h"
 #include "taper/support/error.h"
@@ -128,6 +129,8 @@ const Node& Graph::draft_copy(const Node& original, Arguments arguments) {
 }
 
 void Graph::insert(const Node& draft, const Node& before) {
+  // A partition's call is inserted just before its nodes go.
+  require(size() <= limits::nodes, "the graph grows past the limit of {} nodes", limits::nodes);
   Node& node = owned(draft);
   if (node.op().traits().defines_size) {
     storage_->size_definers[node.arguments_.back().as<Dim>().as_symbol().get()] = node.result();

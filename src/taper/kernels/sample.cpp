@@ -136,7 +136,6 @@ double bin_mean(const View& input, int64_t plane, const Bins& rows, int64_t row,
 
 Status roi_align(const View& input, const View& regions, double scale, int64_t height, int64_t width, int64_t ratio,
                  bool aligned, Output out) {
-  constexpr int64_t max_samples = 1 << 16;
   TAPER_EXPECT(input.rank() == 4 && regions.rank() == 2 && regions.shape[1] == 5,
                "expected images and rows of 5 numbers, found ", input.shape, " and ", regions.shape);
   TAPER_ASSIGN(const View result, out.resize({regions.shape[0], input.shape[1], height, width}));
@@ -147,7 +146,9 @@ Status roi_align(const View& input, const View& regions, double scale, int64_t h
     const auto corner = [&](int i) { return load(regions, 5 * region + 1 + i); };
     const Bins columns(corner(0), corner(2), scale, width, ratio, aligned);
     const Bins rows(corner(1), corner(3), scale, height, ratio, aligned);
-    TAPER_EXPECT(rows.samples <= max_samples && columns.samples <= max_samples, "region ", region, " is too large");
+    // A bin that lies inside the image has about as many samples as pixels.
+    TAPER_EXPECT(times(most(rows.samples, 1), most(columns.samples, 1)) <= most(4 * input.strides[1], 1 << 16),
+                 "region ", region, " is too large");
     for (int64_t i = 0; i < result.strides[0]; ++i) {
       const int64_t plane = image * input.strides[0] + i / (height * width) * input.strides[1];
       writer.put(bin_mean(input, plane, rows, i / width % height, columns, i % width));

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "taper/base/limits.h"
 #include "taper/options/settings.h"
 #include "taper/support/text.h"
 
@@ -46,8 +47,9 @@ std::string decoded(std::string_view bytes) {
   const bool little_endian = bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0');
   std::string text = big_endian || little_endian ? from_utf16(bytes, big_endian) : std::string(bytes);
   constexpr std::string_view mark = "\xef\xbb\xbf";
-  while (text.starts_with(mark)) text.erase(0, mark.size());
-  return text;
+  size_t start = 0;
+  while (text.compare(start, mark.size(), mark) == 0) start += mark.size();
+  return text.substr(start);
 }
 
 class ConfigParser {
@@ -169,6 +171,9 @@ class ConfigParser {
 }  // namespace
 
 void read_members(std::string_view contents, const std::string& path, const std::function<void(const Member&)>& take) {
+  if (contents.size() > limits::configuration_bytes)
+    misuse("{} has {}, and the limit is {}", path, byte_count(contents.size()),
+           byte_count(limits::configuration_bytes));
   ConfigParser(contents, path, take).parse();
 }
 

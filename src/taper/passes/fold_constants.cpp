@@ -1,5 +1,6 @@
 #include "taper/passes/fold_constants.h"
 
+#include "taper/base/limits.h"
 #include "taper/ops/core/factory.h"
 #include "taper/ops/core/quantization.h"
 #include "taper/passes/general.h"
@@ -8,9 +9,6 @@
 
 namespace taper::passes {
 namespace {
-
-/// Folding may make the file larger, as a broadcast does, only by this many elements: a 1024 x 1024 attention mask.
-constexpr int64_t max_growth = 1 << 20;
 
 bool is_foldable(const ir::Node& node) {
   int64_t growth = 0;
@@ -23,7 +21,7 @@ bool is_foldable(const ir::Node& node) {
     growth += std::min(result.numel().value(), INT64_MAX / 1024);
   }
   // A quantized weight stays quantized, and a loop may not end.
-  return growth <= max_growth && !node.op().traits().has_effect && !ops::is_dequantize(node.op()) &&
+  return growth <= limits::folded_elements && !node.op().traits().has_effect && !ops::is_dequantize(node.op()) &&
          !ops::is_quantized_embedding(node.op()) && node.symbols().empty() && node.subgraphs().empty();
 }
 

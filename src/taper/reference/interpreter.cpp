@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "taper/base/limits.h"
 #include "taper/ir/builder.h"
 #include "taper/ops/core/control.h"
 #include "taper/ops/core/movement.h"
@@ -54,8 +55,30 @@ Tensors run_graph(const ir::Graph& graph, const Tensors& inputs, SizeBindings& s
   return take_inputs(graph.exit());
 }
 
+/// Counts a loop's iterations together with those of the loops around it and inside it.
+class Iterations {
+ public:
+  Iterations() {
+    if (depth++ == 0) count = 0;
+  }
+  Iterations(const Iterations&) = delete;
+  Iterations& operator=(const Iterations&) = delete;
+  ~Iterations() { --depth; }
+
+  static void add_one() {
+    require(++count <= limits::reference_iterations, "a loop has not ended after the limit of {} iterations",
+            limits::reference_iterations);
+  }
+
+ private:
+  static inline thread_local int depth = 0;
+  static inline thread_local uint64_t count = 0;
+};
+
 Tensors run_loop(const ops::WhileLoop& loop, Tensors state, SizeBindings& sizes) {
+  const Iterations counted_together;
   while (is_true(run_graph(*loop.condition, state, sizes).front())) {
+    Iterations::add_one();
     const Tensors carried = run_graph(*loop.body, state, sizes);
     std::copy(carried.begin(), carried.end(), state.begin());
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <unordered_map>
 
 #include "taper/kernels/registry/registry.h"
 #include "taper/support/error.h"
@@ -14,8 +15,10 @@ namespace {
 /// Holds a kernel's arguments, as a running program would.
 class Slots {
  public:
-  Slots(const ir::Node& node, std::span<const HostTensor> inputs, const ir::SizeBindings& sizes)
-      : values_(node.inputs()), inputs_(inputs), sizes_(sizes) {}
+  Slots(const ir::Node& node, std::span<const HostTensor> inputs, const ir::SizeBindings& sizes) : sizes_(sizes) {
+    const ir::Values values = node.inputs();
+    for (size_t i = 0; i < values.size(); ++i) inputs_.emplace(values[i], &inputs[i]);
+  }
 
   EValue* add(const Tensor& tensor) { return slot(&tensors_.emplace_back(tensor)); }
 
@@ -41,7 +44,7 @@ class Slots {
 
   EValue* add(ir::Value value) {
     if (!value) return slot();
-    return add(inputs_[std::find(values_.begin(), values_.end(), value) - values_.begin()].view());
+    return add(inputs_.at(value)->view());
   }
 
   template <class Items>
@@ -51,8 +54,7 @@ class Slots {
     return slot(EValue::List(list));
   }
 
-  ir::Values values_;
-  std::span<const HostTensor> inputs_;
+  std::unordered_map<ir::Value, const HostTensor*> inputs_;
   const ir::SizeBindings& sizes_;
   std::deque<EValue> slots_;
   std::deque<Tensor> tensors_;

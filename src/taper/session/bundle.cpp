@@ -1,5 +1,6 @@
 #include "taper/session/bundle.h"
 
+#include "taper/formats/pte/copy_budget.h"
 #include "taper/formats/pte/wire_access.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
@@ -52,8 +53,10 @@ Bundle read_bundle(Bytes file) {
   require(root, "the file is damaged or cut short: its tables are not well formed");
   Bundle bundle{.program = pte::bytes_of(root->program())};
   CaseReader reader(file.size());
+  pte::CopyBudget budget(file.size());
   for (const wire::Suite* suite : items(root->suites())) {
     for (const wire::Case* test : items(suite->cases())) {
+      check(budget.spend(suite->method()));
       bundle.test_cases.push_back(
           {suite->method()->str(), reader.read(test->inputs()), reader.read(test->expected_outputs())});
     }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "taper/session/bundle.h"
+#include "taper/session/open_program.h"
 #include "taper/session/plan_info.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
@@ -46,7 +47,7 @@ class Description {
   }
 
   void add_program(Bytes bytes) {
-    const pte::ProgramFile file = check(pte::ProgramFile::open(bytes));
+    const pte::ProgramFile file = open_program(bytes);
     line("ExecuTorch program, {}, {}", byte_count(bytes.size()), counted(file.plans().size(), "method"));
     for (const wire::Plan* plan : file.plans()) add_method(file, *plan);
     add_named_data(file, detailed_);

@@ -10,6 +10,7 @@
 #include "taper/session/back_ends.h"
 #include "taper/session/bound_method.h"
 #include "taper/session/bundle.h"
+#include "taper/session/open_program.h"
 #include "taper/support/cores.h"
 #include "taper/support/error_context.h"
 #include "taper/support/heap_allocator.h"
@@ -130,7 +131,7 @@ class Session::Loaded {
 
  private:
   void load(Bundle bundle) {
-    const pte::ProgramFile file = check(pte::ProgramFile::open(bundle.program));
+    const pte::ProgramFile file = open_program(bundle.program);
     require_nothing_missing(file, environment_);
     check(program_.load(file));
     for (uint32_t index = 0; index < file.plans().size(); ++index) {

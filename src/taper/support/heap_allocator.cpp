@@ -12,10 +12,17 @@ namespace {
 
 constexpr size_t huge_page = size_t{2} << 20;
 
+/// Many tensors that each fit must not add up to more than the process may use.
+const std::shared_ptr<std::atomic<size_t>>& room_of_process() {
+  static const auto& room = *new std::shared_ptr(std::make_shared<std::atomic<size_t>>(usable_memory()));
+  return room;
+}
+
 }  // namespace
 
 HeapAllocator::HeapAllocator(size_t limit)
-    : room_(std::make_shared<std::atomic<size_t>>(limit == 0 ? usable_memory() : std::min(limit, usable_memory()))) {}
+    : room_(limit == 0 || limit >= usable_memory() ? room_of_process() : std::make_shared<std::atomic<size_t>>(limit)) {
+}
 
 HeapAllocator::~HeapAllocator() {
   for (const auto& [block, bytes] : sizes_) {

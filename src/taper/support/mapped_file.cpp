@@ -8,7 +8,9 @@
 #include <cerrno>
 #include <cstring>
 
+#include "taper/base/limits.h"
 #include "taper/support/error.h"
+#include "taper/support/text.h"
 
 namespace taper {
 namespace {
@@ -24,6 +26,8 @@ SharedBytes read_to_end(const Descriptor& file, const std::string& path) {
   while (const ssize_t count = ::read(file.get(), block, sizeof block)) {
     if (count < 0 && errno == EINTR) continue;
     require(count > 0, "cannot read {}: {}", path, std::strerror(errno));
+    require(text.size() + count <= limits::piped_bytes, "{} gives more than the limit of {}; save it as a file", path,
+            byte_count(limits::piped_bytes));
     text.append(block, count);
   }
   return SharedBytes::copy_of(bytes_of(text));
@@ -39,6 +43,8 @@ SharedBytes MappedFile::open(const std::string& path) {
   require(!S_ISDIR(status.st_mode), "{} is a folder; expected a file", path);
   if (S_ISFIFO(status.st_mode)) return read_to_end(file, path);
   require(S_ISREG(status.st_mode), "{} is a device; expected a file", path);
+  require(static_cast<uint64_t>(status.st_size) <= limits::file_bytes, "{} has {}, and the limit is {}", path,
+          byte_count(status.st_size), byte_count(limits::file_bytes));
   // The kernel's own files, such as those in /proc, have contents but no size.
   return status.st_size == 0 ? read_to_end(file, path) : map(file, status.st_size, path);
 }

@@ -81,6 +81,8 @@ void OutputFile::commit() {
     write_all(device, contents().bytes);
     return;
   }
+  // A network file system may report a full disk only when a descriptor is closed.
+  check_call(::close(::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)) == 0);
   if (!staging_exists_) {
     const std::string nameless = fmt::format("{}/{}", open_files, file_.get());
     check_call(::linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, staging_.c_str(), AT_SYMLINK_FOLLOW) == 0);

@@ -1,5 +1,8 @@
 #include "taper/support/stored_tensor.h"
 
+#include <algorithm>
+
+#include "taper/base/limits.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
 
@@ -40,6 +43,10 @@ HostTensor stored_tensor(const SharedBytes& storage, const TensorLayout& layout)
   const uint64_t reach = reach_of(layout);
   require(reach <= storage.bytes.size(), "a {} tensor of shape {} needs {} bytes of data, but there are {}",
           layout.dtype, layout.shape, reach, storage.bytes.size());
+  const uint64_t bytes = layout.shape.numel() * element;
+  require(bytes <= std::max(reach, limits::repeated_bytes),
+          "a tensor of shape {} repeats its elements to fill {}, and the limit is {}", layout.shape, byte_count(bytes),
+          byte_count(limits::repeated_bytes));
   const size_t start = layout.offset * element;
   const SharedBytes stored = storage.slice(start, reach - start);
   const bool aligned = reinterpret_cast<uintptr_t>(stored.bytes.data()) % element == 0;

@@ -39,10 +39,11 @@ std::string counted(uint64_t count, std::string_view noun) {
 }
 
 std::string did_you_mean(std::string_view word, std::span<const std::string> candidates) {
+  constexpr size_t longest_compared = 200;
   const std::string* nearest = nullptr;
   size_t least = SIZE_MAX;
   for (const std::string& candidate : candidates) {
-    const size_t distance = edit_distance(word, candidate);
+    const size_t distance = edit_distance(word.substr(0, longest_compared), candidate);
     if (distance < least) {
       least = distance;
       nearest = &candidate;

@@ -1,5 +1,6 @@
 #include "taper/formats/etdump/etdump.h"
 
+#include "taper/formats/pte/copy_budget.h"
 #include "taper/formats/pte/wire_access.h"
 #include "taper/formats/pte/writer/building.h"
 #include "taper/support/error.h"
@@ -91,7 +92,8 @@ std::vector<HostTensor> read_value(const wire::Value& value, const SharedBytes& 
   return tensors;
 }
 
-Timing read_timing(const wire::ProfileEvent& event) {
+Timing read_timing(const wire::ProfileEvent& event, pte::CopyBudget& budget) {
+  check(budget.spend(event.name(), event.delegate_name(), event.metadata()));
   Timing timing{std::string(pte::text_of(event.name())),
                 event.chain() < 0 ? -1 : event.instruction(),
                 event.start(),
@@ -125,10 +127,12 @@ std::vector<Run> read(const SharedBytes& file, const SharedBytes* debug_buffer) 
   require(verifier.VerifySizePrefixedBuffer<wire::Dump>(nullptr), "the ETDump is damaged or cut short");
 
   std::vector<Run> runs;
+  pte::CopyBudget budget(size);
   for (const wire::Run* stored : items(flatbuffers::GetSizePrefixedRoot<wire::Dump>(start)->runs())) {
+    check(budget.spend(stored->name()));
     Run& run = runs.emplace_back(Run{std::string(pte::text_of(stored->name()))});
     for (const wire::Event* event : items(stored->events())) {
-      if (event->profile() != nullptr) run.timings.push_back(read_timing(*event->profile()));
+      if (event->profile() != nullptr) run.timings.push_back(read_timing(*event->profile(), budget));
       const wire::DebugEvent* debug = event->debug();
       if (debug == nullptr || debug->value() == nullptr || debug_buffer == nullptr) continue;
       const wire::Bool* is_output = debug->value()->is_output();

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "taper/base/limits.h"
 #include "taper/formats/identify/identify.h"
 #include "taper/formats/pt2/saved_tensors.h"
 #include "taper/formats/pt2/tensor_table.h"
@@ -40,7 +41,8 @@ constexpr std::pair<int64_t, std::string_view> dtype_names[] = {
 /// One zip entry whose CRC has been checked, and the tensors that were made from it.
 struct CheckedStorage {
   SharedBytes bytes;
-  std::vector<std::pair<TensorLayout, HostTensor>> tensors;
+  /// By offset, since a flat buffer may hold every weight of a model.
+  std::map<int64_t, std::vector<std::pair<TensorLayout, HostTensor>>> tensors;
 };
 
 }  // namespace
@@ -72,7 +74,7 @@ struct Archive::Contents {
 
   void check_text(const std::string& name, std::string_view expected, std::string_view advice) const {
     if (zip.find(root + name) == nullptr) return;
-    const SharedBytes found = zip.read(root + name);
+    const SharedBytes found = zip.read(root + name, limits::megabyte);
     require(found.text().starts_with(expected), "{} is '{:.20}' and not '{}'; {}", name, found.text(), expected,
             advice);
   }
@@ -93,7 +95,7 @@ struct Archive::Contents {
 
   void add_table(std::string_view kind) {
     const std::string folder = fmt::format("{}data/{}/", root, kind);
-    const SharedBytes json = zip.read(fmt::format("{}{}_{}_config.json", folder, model, kind));
+    const SharedBytes json = zip.read(fmt::format("{}{}_{}_config.json", folder, model, kind), limits::json_bytes);
     for (TableRow& row : read_tensor_table(json.text(), folder)) {
       const std::string name = row.info.name;
       if (rows.emplace(name, std::move(row)).second) names.push_back(name);
@@ -104,12 +106,13 @@ struct Archive::Contents {
     auto found = storages.find(info.storage);
     if (found == storages.end()) found = storages.emplace(info.storage, CheckedStorage{zip.read(info.storage)}).first;
     CheckedStorage& storage = found->second;
-    for (const auto& [layout, tensor] : storage.tensors) {
+    auto& made = storage.tensors[info.offset];
+    for (const auto& [layout, tensor] : made) {
       if (layout == info) return tensor;
     }
     require(!storage.bytes.bytes.empty() || info.shape.checked_bytes(1) == 0U,
             "it has no data, as when a model is exported on the meta device; load its weights before the export");
-    return storage.tensors.emplace_back(info, stored_tensor(storage.bytes, info)).second;
+    return made.emplace_back(info, stored_tensor(storage.bytes, info)).second;
   }
 
   std::string path;
@@ -135,7 +138,8 @@ Archive::~Archive() = default;
 const std::string& Archive::path() const { return contents_->path; }
 
 SharedBytes Archive::graph_json() const {
-  return within(path(), [&] { return contents_->zip.read(contents_->root + "models/" + contents_->model + ".json"); });
+  const std::string name = contents_->root + "models/" + contents_->model + ".json";
+  return within(path(), [&] { return contents_->zip.read(name, limits::json_bytes); });
 }
 
 const std::vector<std::string>& Archive::tensor_names() const { return contents_->names; }

@@ -1,5 +1,8 @@
 #include "taper/formats/pt2/saved_tensors.h"
 
+#include <map>
+
+#include "taper/base/limits.h"
 #include "taper/formats/pickle/pickle.h"
 #include "taper/formats/zip/reader.h"
 #include "taper/support/error.h"
@@ -11,9 +14,8 @@ namespace {
 using pickle::Kind;
 using pickle::Object;
 
-// Objects may be shared or contain themselves, so a small pickle can describe an endless walk.
-constexpr int max_depth = 200;
-constexpr int max_visits = 1'000'000;
+/// Each mention of an object takes a byte, so only one that is shared over and over can come near this.
+constexpr size_t visits_per_byte = 4;
 
 constexpr std::pair<std::string_view, DType> storage_classes[] = {
     {"torch.FloatStorage", DType::f32},     {"torch.DoubleStorage", DType::f64}, {"torch.HalfStorage", DType::f16},
@@ -48,10 +50,13 @@ DType dtype_from(std::string_view name) {
 
 class TensorCollector {
  public:
-  TensorCollector(const zip::Reader& zip, std::string root) : zip_(zip), root_(std::move(root)) {}
+  TensorCollector(const zip::Reader& zip, std::string root, size_t pickle_bytes)
+      : zip_(zip), root_(std::move(root)), visits_left_(visits_per_byte * pickle_bytes) {}
 
   void visit(const Object& object, int depth) {
-    require(depth < max_depth && ++visits_ < max_visits, "the pickle nests too deeply, or contains itself");
+    require(depth <= limits::pickle_depth, "the pickle nests deeper than {} levels, or contains itself",
+            limits::pickle_depth);
+    require(visits_left_-- > 0, "the pickle repeats its objects too often");
     if (object.kind == Kind::call && object.text.starts_with("torch._utils._rebuild_") &&
         !object.text.starts_with("torch._utils._rebuild_parameter")) {
       tensors.push_back(rebuild(object));
@@ -64,7 +69,7 @@ class TensorCollector {
 
  private:
   /// The arguments are: storage, offset, sizes, strides, requires_grad, hooks, in version 3 a dtype, and maybe flags.
-  HostTensor rebuild(const Object& call) const {
+  HostTensor rebuild(const Object& call) {
     const bool has_dtype = call.text.ends_with("_tensor_v3");
     require(has_dtype || call.text.ends_with("_tensor_v2"), "a tensor is not a plain one with data ({})", call.text);
     const Object& arguments = item(call, 0, Kind::tuple);
@@ -74,12 +79,16 @@ class TensorCollector {
     const Object& type = has_dtype ? item(arguments, 6, Kind::global) : item(storage, 1, Kind::global);
     const TensorLayout layout{dtype_from(type.text), shape_from(item(arguments, 2, Kind::tuple)),
                               shape_from(item(arguments, 3, Kind::tuple)), item(arguments, 1, Kind::integer).integer};
-    return stored_tensor(zip_.read(root_ + "data/" + item(storage, 2, Kind::string).text), layout);
+    const std::string name = root_ + "data/" + item(storage, 2, Kind::string).text;
+    if (!storages_.contains(name)) storages_.emplace(name, zip_.read(name));
+    return stored_tensor(storages_[name], layout);
   }
 
   const zip::Reader& zip_;
   std::string root_;
-  int visits_ = 0;
+  // Objects and storages may be shared, so a small pickle can describe an endless walk.
+  size_t visits_left_;
+  std::map<std::string, SharedBytes> storages_;
 };
 
 }  // namespace
@@ -87,8 +96,9 @@ class TensorCollector {
 std::vector<HostTensor> read_saved_tensors(const SharedBytes& file) {
   const zip::Reader zip(file);
   const std::string root = zip.folder_with("data.pkl").value_or("");
-  const pickle::Document document(zip.read(root + "data.pkl").bytes);
-  TensorCollector collector(zip, root);
+  const SharedBytes pickle = zip.read(root + "data.pkl", limits::pickle_bytes);
+  const pickle::Document document(pickle.bytes);
+  TensorCollector collector(zip, root, pickle.bytes.size());
   collector.visit(document.root(), 0);
   return std::move(collector.tensors);
 }

@@ -115,8 +115,12 @@ bool has_signature(Bytes file) {
 
 std::vector<Entry> read_directory(Bytes file) {
   std::vector<Entry> entries;
+  // Entries that overlap would let a small file be read as a huge one.
+  uint64_t unclaimed = file.size();
   for (Cursor directory(find_directory(file)); !directory.at_end();) {
     Entry entry = read_entry(directory);
+    check_sound(entry.stored_size <= unclaimed);
+    unclaimed -= entry.stored_size;
     if (!entry.name.ends_with('/')) entries.push_back(std::move(entry));
   }
   return entries;

@@ -4,6 +4,7 @@
 
 #include "taper/formats/zip/codec.h"
 #include "taper/support/error_context.h"
+#include "taper/support/text.h"
 
 namespace taper::zip {
 namespace {
@@ -43,9 +44,11 @@ SharedBytes Reader::read(const Entry& entry) const {
   return contents;
 }
 
-SharedBytes Reader::read(std::string_view name) const {
+SharedBytes Reader::read(std::string_view name, uint64_t limit) const {
   const Entry* entry = find(name);
   require(entry, "the entry {} is missing", name);
+  const uint64_t size = std::max(entry->size, entry->stored_size);
+  require(size <= limit, "the entry {} has {}, and the limit is {}", name, byte_count(size), byte_count(limit));
   return read(*entry);
 }
 

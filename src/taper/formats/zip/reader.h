@@ -27,7 +27,8 @@ class Reader {
   /// The contents, with their CRC checked: in place if they are stored, and inflated if not.
   /// Checking leaves none of a mapped file's pages in memory.
   SharedBytes read(const Entry& entry) const;
-  SharedBytes read(std::string_view name) const;
+  /// Refuses an entry of more than `limit` bytes before it reads any of it.
+  SharedBytes read(std::string_view name, uint64_t limit = UINT64_MAX) const;
 
  private:
   SharedBytes file_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <compare>
 
+#include "taper/base/limits.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
 
@@ -13,9 +14,17 @@ namespace {
 using Term = Dim::Term;
 using FactorPtr = std::shared_ptr<const Factor>;
 
-/// Real sizes have a handful of terms. The limit keeps a damaged file from expanding into millions.
-constexpr size_t max_terms = 256;
-constexpr size_t max_factors = 32;
+/// Sizes share their parts, so a few operations can make one that takes for ever to walk. This counts as a walk does.
+size_t count_factors(std::span<const Term> terms) {
+  size_t count = 0;
+  for (const Term& term : terms) {
+    for (const FactorPtr& factor : term.factors) {
+      count += 1 + count_factors(factor->a.terms()) + count_factors(factor->b.terms());
+      require(count <= limits::size_factors, "a size has more than {} factors", limits::size_factors);
+    }
+  }
+  return count;
+}
 
 int64_t checked_add(int64_t a, int64_t b) {
   int64_t sum = 0;
@@ -83,7 +92,8 @@ Dim::Dim(Factor factor) : Dim(0, {{1, {std::make_shared<const Factor>(std::move(
 
 Dim::Dim(int64_t constant, std::vector<Term> terms) : constant_(constant) {
   for (Term& term : terms) {
-    require(term.factors.size() <= max_factors, "a size has more than {} factors", max_factors);
+    require(term.factors.size() <= limits::term_factors, "a size multiplies more than {} factors",
+            limits::term_factors);
     std::sort(term.factors.begin(), term.factors.end(),
               [](const FactorPtr& x, const FactorPtr& y) { return std::is_lt(compare_factor(x, y)); });
   }
@@ -99,7 +109,8 @@ Dim::Dim(int64_t constant, std::vector<Term> terms) : constant_(constant) {
     }
   }
   std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
-  require(merged.size() <= max_terms, "a size has more than {} terms", max_terms);
+  require(merged.size() <= limits::size_terms, "a size has more than {} terms", limits::size_terms);
+  count_factors(merged);
   if (!merged.empty()) terms_ = std::make_shared<const std::vector<Term>>(std::move(merged));
 }
 
@@ -139,6 +150,8 @@ Dim operator+(const Dim& a, const Dim& b) {
 
 Dim operator*(const Dim& a, const Dim& b) {
   if (a.is_static() && b.is_static()) return checked_multiply(a.value(), b.value());
+  const size_t factors = count_factors(a.terms()) * b.terms().size() + count_factors(b.terms()) * a.terms().size();
+  require(factors <= limits::size_factors, "a size has more than {} factors", limits::size_factors);
   std::vector<Term> terms;
   for (const Term& x : all_terms(a)) {
     for (Term& y : all_terms(b)) {

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "taper/base/limits.h"
 #include "taper/support/error.h"
 
 namespace taper::ir {
@@ -19,7 +20,6 @@ struct Infix {
 
 constexpr int not_precedence = 3;
 constexpr int sign_precedence = 7;
-constexpr int max_chain = 1000;
 
 // A token comes before any that it starts with.
 constexpr Infix infixes[] = {
@@ -85,94 +85,104 @@ Expression parse_number(std::string_view text) {
   return number;
 }
 
-Expression parse_above(Scanner& scanner, int precedence);
+class Parser {
+ public:
+  explicit Parser(Scanner& scanner) : scanner_(scanner) {}
 
-Expression parse_call(Scanner& scanner, std::string_view function) {
-  if (function == "Symbol" || function == "Float") {
-    const std::string text = scanner.quoted();
-    while (scanner.take(",")) {  // Assumptions, such as positive=True. The range says as much.
-      scanner.name();
-      scanner.expect("=");
-      scanner.name();
+  Expression parse() { return parse_above(0); }
+
+ private:
+  Expression parse_call(std::string_view function) {
+    if (function == "Symbol" || function == "Float") {
+      const std::string text = scanner_.quoted();
+      while (scanner_.take(",")) {  // Assumptions, such as positive=True. The range says as much.
+        scanner_.name();
+        scanner_.expect("=");
+        scanner_.name();
+      }
+      scanner_.expect(")");
+      return function == "Float" ? parse_number(text) : Expression{.kind = Kind::name, .name = text};
     }
-    scanner.expect(")");
-    return function == "Float" ? parse_number(text) : Expression{.kind = Kind::name, .name = text};
-  }
-  std::vector<Expression> operands;
-  do {
-    operands.push_back(parse_expression(scanner));
-  } while (scanner.take(","));
-  scanner.expect(")");
-  if ((function == "Integer" || function == "Identity") && operands.size() == 1) return std::move(operands.front());
-  return call(function, std::move(operands));
-}
-
-Expression parse_named(Scanner& scanner) {
-  std::string name(scanner.name());
-  if (name == "True" || name == "true") return {.integer = 1};
-  if (name == "False" || name == "false") return {.integer = 0};
-  if (name == "inf" || name == "oo" || name == "nan")
-    return {.kind = Kind::real, .real = name == "nan" ? NAN : INFINITY};
-  while (true) {
-    if (scanner.take("()")) {
-      name += "()";
-    } else if (scanner.take("(")) {
-      return parse_call(scanner, name);
-    } else if (scanner.take("[")) {
-      name += scanner.peek() == '\'' ? "['" + scanner.quoted() + "']" : "[" + std::string(scanner.number()) + "]";
-      scanner.expect("]");
-    } else if (scanner.peek() == '.') {
-      name += scanner.name();
-    } else {
-      return {.kind = Kind::name, .name = std::move(name)};
-    }
-  }
-}
-
-Expression parse_operand(Scanner& scanner) {
-  if (scanner.take("not")) return call("Not", {parse_above(scanner, not_precedence)});
-  const bool negative = scanner.take("-");
-  if (std::isdigit(static_cast<unsigned char>(scanner.peek())) != 0) {
-    return parse_number((negative ? "-" : "") + std::string(scanner.number()));
-  }
-  if (negative) {
-    Expression operand = parse_above(scanner, sign_precedence);
-    if (operand.kind == Kind::real) return {.kind = Kind::real, .real = -operand.real};
-    return call("Mul", {{.integer = -1}, std::move(operand)});
-  }
-  if (!scanner.take("(")) return parse_named(scanner);
-  Expression inner = parse_expression(scanner);
-  scanner.expect(")");
-  return inner;
-}
-
-const Infix* take_infix(Scanner& scanner, int precedence) {
-  for (const Infix& infix : infixes) {
-    if (Scanner ahead = scanner; ahead.take(infix.token)) {
-      return infix.precedence > precedence && scanner.take(infix.token) ? &infix : nullptr;
-    }
-  }
-  return nullptr;
-}
-
-/// An expression whose operators all bind tighter than `precedence`.
-Expression parse_above(Scanner& scanner, int precedence) {
-  const Scanner::Nesting nesting(scanner);
-  Expression left = parse_operand(scanner);
-  int length = 0;
-  while (const Infix* infix = take_infix(scanner, precedence)) {
-    require(++length <= max_chain, "an expression has more than {} operators in a row", max_chain);
     std::vector<Expression> operands;
-    operands.push_back(std::move(left));
-    operands.push_back(parse_above(scanner, infix->precedence));
-    left = call(infix->function, std::move(operands));
+    do {
+      operands.push_back(parse_above(0));
+    } while (scanner_.take(","));
+    scanner_.expect(")");
+    if ((function == "Integer" || function == "Identity") && operands.size() == 1) return std::move(operands.front());
+    return call(function, std::move(operands));
   }
-  return left;
-}
+
+  Expression parse_named() {
+    std::string name(scanner_.name());
+    if (name == "True" || name == "true") return {.integer = 1};
+    if (name == "False" || name == "false") return {.integer = 0};
+    if (name == "inf" || name == "oo" || name == "nan")
+      return {.kind = Kind::real, .real = name == "nan" ? NAN : INFINITY};
+    while (true) {
+      if (scanner_.take("()")) {
+        name += "()";
+      } else if (scanner_.take("(")) {
+        return parse_call(name);
+      } else if (scanner_.take("[")) {
+        name += scanner_.peek() == '\'' ? "['" + scanner_.quoted() + "']" : "[" + std::string(scanner_.number()) + "]";
+        scanner_.expect("]");
+      } else if (scanner_.peek() == '.') {
+        name += scanner_.name();
+      } else {
+        return {.kind = Kind::name, .name = std::move(name)};
+      }
+    }
+  }
+
+  Expression parse_operand() {
+    // This also bounds the depth of the tree, which grows with each operator in a row.
+    require(++operands_ <= limits::expression_operands, "an expression has more than {} operands",
+            limits::expression_operands);
+    if (scanner_.take("not")) return call("Not", {parse_above(not_precedence)});
+    const bool negative = scanner_.take("-");
+    if (std::isdigit(static_cast<unsigned char>(scanner_.peek())) != 0) {
+      return parse_number((negative ? "-" : "") + std::string(scanner_.number()));
+    }
+    if (negative) {
+      Expression operand = parse_above(sign_precedence);
+      if (operand.kind == Kind::real) return {.kind = Kind::real, .real = -operand.real};
+      return call("Mul", {{.integer = -1}, std::move(operand)});
+    }
+    if (!scanner_.take("(")) return parse_named();
+    Expression inner = parse_above(0);
+    scanner_.expect(")");
+    return inner;
+  }
+
+  const Infix* take_infix(int precedence) {
+    for (const Infix& infix : infixes) {
+      if (Scanner ahead = scanner_; ahead.take(infix.token)) {
+        return infix.precedence > precedence && scanner_.take(infix.token) ? &infix : nullptr;
+      }
+    }
+    return nullptr;
+  }
+
+  /// An expression whose operators all bind tighter than `precedence`.
+  Expression parse_above(int precedence) {
+    const Scanner::Nesting nesting(scanner_);
+    Expression left = parse_operand();
+    while (const Infix* infix = take_infix(precedence)) {
+      std::vector<Expression> operands;
+      operands.push_back(std::move(left));
+      operands.push_back(parse_above(infix->precedence));
+      left = call(infix->function, std::move(operands));
+    }
+    return left;
+  }
+
+  Scanner& scanner_;
+  int operands_ = 0;
+};
 
 }  // namespace
 
-Expression parse_expression(Scanner& scanner) { return parse_above(scanner, 0); }
+Expression parse_expression(Scanner& scanner) { return Parser(scanner).parse(); }
 
 Expression parse_expression(std::string_view text) {
   Scanner scanner(text);

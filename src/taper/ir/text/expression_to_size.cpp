@@ -43,15 +43,16 @@ std::optional<Dim> whole_number(const Expression& expression, const NameResolver
 
 /// The two float expressions that models round to a size: a quotient of sizes, and a size times a constant.
 std::optional<Dim> rounded(const Expression& inner, bool upward, const NameResolver& resolve) {
-  if (auto exact = whole_number(inner, resolve)) return exact;
   if (is_call(inner, "FloatTrueDiv", 2)) {
     const auto a = whole_number(inner.operands[0], resolve);
     const auto b = whole_number(inner.operands[1], resolve);
     if (!a || !b || !always_at_least(*a, 0) || !always_at_least(*b, 0)) return std::nullopt;
     return upward ? ceil_div(*a, *b) : floor_div(*a, *b);
   }
-  if (upward || !is_call(inner, "Mul", 2)) return std::nullopt;
-  const size_t scale = inner.operands[0].kind == Kind::real ? 0 : 1;
+  // The form is settled before any operand is read, since trying both would double the time at each level.
+  const size_t scale = is_call(inner, "Mul", 2) && inner.operands[0].kind == Kind::real ? 0 : 1;
+  if (!is_call(inner, "Mul", 2) || inner.operands[scale].kind != Kind::real) return whole_number(inner, resolve);
+  if (upward) return std::nullopt;
   const auto size = whole_number(inner.operands[1 - scale], resolve);
   if (inner.operands[scale].real <= 0 || !size || !always_at_least(*size, 0)) return std::nullopt;
   return scaled(*size, inner.operands[scale].real);

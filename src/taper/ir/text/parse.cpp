@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "taper/base/limits.h"
 #include "taper/ir/sizes/bindings.h"
 #include "taper/ir/text/expression.h"
 #include "taper/support/error.h"
@@ -96,7 +97,6 @@ class Parser {
   }
 
   void parse_graph(Graph& graph) {
-    const Scanner::Nesting nesting(scanner_);
     Scope scope;
     scanner_.expect("(");
     parse_list(")", [&] {
@@ -144,7 +144,10 @@ class Parser {
     scanner_.expect("[");
     require(!scanner_.take("..."), "the elements of %{} were left out of this text", definition.name);
     parse_list("]", [&] { elements.push_back(parse_number()); });
-    HostTensor tensor = HostTensor::allocate(definition.type->dtype, static_shape(definition.type->shape));
+    const auto& [dtype, shape] = *definition.type;
+    require(elements.size() != 1 || static_shape(shape).checked_bytes(size_of(dtype)) <= limits::repeated_bytes,
+            "%{} repeats one element to fill more than {}", definition.name, byte_count(limits::repeated_bytes));
+    HostTensor tensor = HostTensor::allocate(dtype, static_shape(shape));
     require(elements.size() == 1 || std::ssize(elements) == tensor.numel(), "%{} needs {} elements, got {}",
             definition.name, tensor.numel(), elements.size());
     for (int64_t i = 0; i < tensor.numel(); ++i) {
@@ -180,7 +183,9 @@ class Parser {
     if (dtype_named(scanner_.peek_name())) return dtype_named(scanner_.name());
     if (!scanner_.take("graph")) return parse_number();
     const Subgraph body = method_.graph->make_subgraph();
+    require(++depth_ <= limits::subgraph_depth, "subgraphs nest deeper than {} levels", limits::subgraph_depth);
     parse_graph(*body);
+    --depth_;
     return body;
   }
 
@@ -208,6 +213,7 @@ class Parser {
   OperatorLookup find_operator_;
   Method method_;
   std::map<std::string, Dim> symbols_;
+  int depth_ = 0;
 };
 
 }  // namespace

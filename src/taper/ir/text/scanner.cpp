@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cctype>
 
+#include "taper/base/limits.h"
 #include "taper/support/error.h"
 
 namespace taper::ir {
 namespace {
-
-constexpr int max_depth = 200;
 
 bool is_name_letter(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -85,7 +84,7 @@ void Scanner::fail(std::string_view expected) {
 }
 
 Scanner::Nesting::Nesting(Scanner& scanner) : scanner_(scanner) {
-  require(++scanner.depth_ <= max_depth, "the text nests deeper than {} levels", max_depth);
+  require(++scanner.depth_ <= limits::text_depth, "the text nests deeper than {} levels", limits::text_depth);
 }
 
 }  // namespace taper::ir

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "taper/base/limits.h"
 #include "taper/ir/builder.h"
 #include "taper/ir/sizes/bindings.h"
 #include "taper/ops/core/control.h"
@@ -87,9 +89,10 @@ Value unfold(Value x, int64_t dim, const Dim& size, int64_t step) {
 }
 
 int64_t piece_count(const Dim& count) {
-  constexpr int64_t most = 1 << 20;  // More would be a damaged file, not a model.
   const std::optional<int64_t> example = example_value(count);
-  require(example && *example >= 0 && *example <= most, "cannot split a tensor into {} pieces", count);
+  require(example && *example >= 0, "cannot split a tensor into {} pieces", count);
+  require(std::cmp_less_equal(*example, limits::nodes_per_operator), "it has {} results, which is more than {}",
+          *example, limits::nodes_per_operator);
   return *example;
 }
 

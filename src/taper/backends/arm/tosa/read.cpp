@@ -1,4 +1,7 @@
+#include <map>
+
 #include "taper/backends/arm/tosa/file.h"
+#include "taper/formats/pte/copy_budget.h"
 #include "taper/formats/pte/wire_access.h"
 #include "taper/support/error.h"
 #include "taper/support/shared_bytes.h"
@@ -9,15 +12,16 @@ namespace {
 
 using pte::items;
 
-Port port_named(const wire::Block& block, std::string_view name) {
-  for (const wire::Tensor* tensor : items(block.tensors())) {
-    if (pte::text_of(tensor->name()) != name) continue;
-    const DType dtype = dtype_of(static_cast<Element>(tensor->type()));
-    require(tensor->type() <= UINT8_MAX && element_of(dtype), "the TOSA tensor '{}' has the type {}, which Taper lacks",
-            name, tensor->type());
-    return {std::string(name), dtype, {items(tensor->shape()).begin(), items(tensor->shape()).end()}};
-  }
-  refuse("the TOSA graph has no tensor '{}'", name);
+using TensorsByName = std::map<std::string_view, const wire::Tensor*>;
+
+Port port_named(const TensorsByName& tensors, std::string_view name, pte::CopyBudget& budget) {
+  require(tensors.contains(name), "the TOSA graph has no tensor '{}'", name);
+  const wire::Tensor& tensor = *tensors.at(name);
+  const DType dtype = dtype_of(static_cast<Element>(tensor.type()));
+  require(tensor.type() <= UINT8_MAX && element_of(dtype), "the TOSA tensor '{}' has the type {}, which Taper lacks",
+          name, tensor.type());
+  check(budget.spend(name.size(), tensor.shape()));
+  return {std::string(name), dtype, {items(tensor.shape()).begin(), items(tensor.shape()).end()}};
 }
 
 }  // namespace
@@ -32,9 +36,17 @@ Signature read_signature(Bytes file) {
   require(pte::has_index(root->regions(), 0) && pte::has_index(root->regions()->Get(0)->blocks(), 0),
           "the TOSA graph is empty");
   const wire::Block& block = *root->regions()->Get(0)->blocks()->Get(0);
+  pte::CopyBudget budget(file.size());
+  TensorsByName tensors;
+  for (const wire::Tensor* tensor : items(block.tensors())) {
+    check(budget.spend(tensor->name()));
+    tensors.emplace(pte::text_of(tensor->name()), tensor);
+  }
   Signature signature;
-  for (const auto* name : items(block.inputs())) signature.inputs.push_back(port_named(block, pte::text_of(name)));
-  for (const auto* name : items(block.outputs())) signature.outputs.push_back(port_named(block, pte::text_of(name)));
+  for (const auto* name : items(block.inputs()))
+    signature.inputs.push_back(port_named(tensors, pte::text_of(name), budget));
+  for (const auto* name : items(block.outputs()))
+    signature.outputs.push_back(port_named(tensors, pte::text_of(name), budget));
   return signature;
 }
 

@@ -1,5 +1,6 @@
 #include "taper/backends/neutron/format/host_blob.h"
 
+#include "taper/formats/pte/copy_budget.h"
 #include "taper/formats/pte/wire_access.h"
 #include "taper/support/error.h"
 #include "taper/wire/neutron_host_blob_generated.h"
@@ -41,11 +42,15 @@ TracedModel read_host_blob(Bytes blob) {
           "its blob has format version {}, but this build reads up to version {}; use a newer Taper", root->version(),
           blob_version);
   TracedModel traced{tflite::read(pte::bytes_of(root->tflite()))};
+  pte::CopyBudget budget(blob.size());
   for (const wire::Step* step : items(root->steps())) {
+    check(budget.spend(step->nodes()));
     Provenance& provenance = traced.provenance.emplace_back();
     provenance.nodes.assign(items(step->nodes()).begin(), items(step->nodes()).end());
-    for (const wire::Value* value : items(step->values()))
+    for (const wire::Value* value : items(step->values())) {
+      check(budget.spend(value->order()));
       provenance.values.push_back({value->id(), {items(value->order()).begin(), items(value->order()).end()}});
+    }
   }
   require(traced.provenance.size() == traced.model.operators.size(), "it has {} operators, but describes {}",
           traced.model.operators.size(), traced.provenance.size());

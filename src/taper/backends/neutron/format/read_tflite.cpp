@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "taper/backends/neutron/format/tflite.h"
+#include "taper/formats/pte/copy_budget.h"
 #include "taper/formats/pte/wire_access.h"
 #include "taper/support/error.h"
 
@@ -77,17 +78,23 @@ Model read(Bytes file) {
   require(root, "it is not a well-formed TFLite file");
   require(items(root->subgraphs()).size() == 1, "expected one subgraph, found {}", items(root->subgraphs()).size());
   const wire::Subgraph& graph = *root->subgraphs()->Get(0);
+  pte::CopyBudget budget(file.size());
   const auto ids = [&](const flatbuffers::Vector<Id>* stored, bool may_be_absent = false) {
+    check(budget.spend(stored));
     for (const Id id : items(stored))
       require(pte::has_index(graph.tensors(), id) || (may_be_absent && id == -1), "there is no tensor {}", id);
     return std::vector<Id>(items(stored).begin(), items(stored).end());
   };
 
   Model model{.inputs = ids(graph.inputs()), .outputs = ids(graph.outputs())};
-  for (const wire::Tensor* tensor : items(graph.tensors())) model.tensors.push_back(tensor_of(*tensor, *root));
+  for (const wire::Tensor* tensor : items(graph.tensors())) {
+    const Tensor& added = model.tensors.emplace_back(tensor_of(*tensor, *root));
+    check(budget.spend(added.shape.size(), added.quantization.scales.size(), added.name.size()));
+  }
   for (const wire::Operator* op : items(graph.operators())) {
     require(pte::has_index(root->codes(), op->code_index()), "there is no operator code {}", op->code_index());
     const wire::OperatorCode& code = *root->codes()->Get(op->code_index());
+    check(budget.spend(code.custom_name()));
     model.operators.push_back({std::max(code.code(), static_cast<Op>(code.short_code())), ids(op->inputs(), true),
                                ids(op->outputs()), attributes_of(*op), std::string(pte::text_of(code.custom_name()))});
   }

@@ -7,10 +7,13 @@
 namespace taper::backends::neutron {
 namespace {
 
+/// Kernels keep up to eight bytes of their own for each element. The NPU has a few megabytes in all.
+constexpr size_t most_bytes = size_t{1} << 28;
+
 size_t checked_bytes(const tflite::Tensor& tensor) {
   const std::optional<size_t> bytes =
       tensor.shape.size() <= max_rank ? Shape(tensor.shape).checked_bytes(size_of(tensor.dtype)) : std::nullopt;
-  require(bytes && *bytes > 0 && *bytes <= INT32_MAX, "a tensor has the shape [{}]", join(tensor.shape));
+  require(bytes && *bytes > 0 && *bytes <= most_bytes, "a tensor has the shape [{}]", join(tensor.shape));
   return *bytes;
 }
 
@@ -36,11 +39,14 @@ const tflite::Tensor& only_result(const tflite::Model& model, const tflite::Oper
 
 }  // namespace
 
-void allocate(const tflite::Model& model, tflite::Id id, Memory& memory) {
-  const tflite::Tensor& tensor = model.tensors[id];
-  require(memory[id].empty() && tensor.data.bytes.empty(), "tensor {} is written twice", id);
+void Memory::allocate(tflite::Id id) {
+  const tflite::Tensor& tensor = model_.tensors[id];
+  require(tensors_[id].empty() && tensor.data.bytes.empty(), "tensor {} is written twice", id);
   require_activation(tensor);
-  memory[id].resize(checked_bytes(tensor));
+  const size_t bytes = checked_bytes(tensor);
+  void* block = blocks_.allocate(bytes, buffer_alignment);
+  require(block, "no memory for a tensor of the shape [{}]", join(tensor.shape));
+  tensors_[id] = {static_cast<int8_t*>(block), bytes};
 }
 
 Call::Call(const tflite::Model& model, const tflite::Operator& op, Memory& memory)
@@ -51,7 +57,7 @@ Call::Call(const tflite::Model& model, const tflite::Operator& op, Memory& memor
   }
   require(op.attributes.activation >= tflite::Activation::MIN && op.attributes.activation <= tflite::Activation::MAX,
           "its activation is unknown");
-  allocate(model, op.outputs[0], memory);
+  memory.allocate(op.outputs[0]);
 }
 
 const tflite::Tensor& Call::input(size_t index) const {

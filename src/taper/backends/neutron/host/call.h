@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "taper/backends/neutron/format/tflite.h"
+#include "taper/runtime/memory.h"
 #include "taper/support/error.h"
 
 namespace taper::backends::neutron {
@@ -38,7 +39,20 @@ struct Target {
 };
 
 /// The elements of each tensor that is an input or has been computed so far; empty for the others.
-using Memory = std::vector<std::vector<int8_t>>;
+class Memory {
+ public:
+  Memory(const tflite::Model& model, Allocator& allocator)
+      : model_(model), blocks_(allocator, SIZE_MAX), tensors_(model.tensors.size()) {}
+
+  std::span<int8_t> operator[](tflite::Id id) const { return tensors_[id]; }
+  /// Makes room for a tensor that has no elements yet, and which must be int8 with one scale.
+  void allocate(tflite::Id id);
+
+ private:
+  const tflite::Model& model_;
+  runtime::Memory blocks_;
+  std::vector<std::span<int8_t>> tensors_;
+};
 
 /// One operator of an untrusted model. Each accessor throws an Error unless it finds what the kernel will rely on.
 class Call {
@@ -70,9 +84,6 @@ class Call {
   const tflite::Tensor& result_;
   Memory& memory_;
 };
-
-/// Makes room for a tensor that has no elements yet, and which must be int8 with one scale.
-void allocate(const tflite::Model& model, tflite::Id id, Memory& memory);
 
 using Step = std::function<void()>;
 

@@ -164,7 +164,9 @@ Step depthwise_convolution(const Call& call) {
 Step pool(const Call& call) {
   const Operand image = call.operand(0, 4);
   const Windows windows(image, call.attributes(), call.attributes().window);
-  require(call.attributes().window[0] * call.attributes().window[1] <= INT32_MAX, "its window is too large");
+  // Padding lets a window be larger than the image, but a far larger one would only take time and memory.
+  const auto [height, width] = call.attributes().window;
+  require(height * width <= std::max<int64_t>(image.shape[1] * image.shape[2], 1 << 16), "its window is too large");
   const bool averages = call.op() == Op::AVERAGE_POOL_2D;
   return [=, target = call.target(windows.result_shape(image.shape[3]))] {
     int8_t* out = target.data;

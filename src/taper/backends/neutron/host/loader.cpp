@@ -34,9 +34,9 @@ Step step_for(const Call& call) {
 
 class HostDelegate final : public runtime::Delegate {
  public:
-  explicit HostDelegate(const runtime::DelegateSource& source)
-      : traced_(read_host_blob(source.blob)), memory_(model_.tensors.size()) {
-    for (const tflite::Id input : model_.inputs) allocate(model_, input, memory_);
+  HostDelegate(const runtime::DelegateSource& source, Allocator& allocator)
+      : traced_(read_host_blob(source.blob)), memory_(model_, allocator) {
+    for (const tflite::Id input : model_.inputs) memory_.allocate(input);
     for (size_t i = 0; i < model_.operators.size(); ++i) {
       const tflite::Operator& op = model_.operators[i];
       within(op.name(), [&] { prepare(op, traced_.provenance[i]); });
@@ -118,9 +118,9 @@ class HostDelegate final : public runtime::Delegate {
 
 std::string_view NeutronHostLoader::id() const { return neutron::host_backend_id; }
 
-Result<runtime::Delegate*> NeutronHostLoader::load(const runtime::DelegateSource& source, Allocator& /*allocator*/) {
+Result<runtime::Delegate*> NeutronHostLoader::load(const runtime::DelegateSource& source, Allocator& allocator) {
   runtime::Delegate* delegate = nullptr;
-  TAPER_TRY(neutron::guarded([&] { delegate = new neutron::HostDelegate(source); }));
+  TAPER_TRY(neutron::guarded([&] { delegate = new neutron::HostDelegate(source, allocator); }));
   has_loaded_ = true;
   return delegate;
 }

@@ -5,6 +5,7 @@
 
 #include "taper/backends/xnnpack/format/blob.h"
 #include "taper/backends/xnnpack/format/framing.h"
+#include "taper/formats/pte/copy_budget.h"
 #include "taper/formats/pte/wire_access.h"
 
 namespace taper::backends::xnnpack {
@@ -108,8 +109,8 @@ std::optional<int64_t> scale_count(const Value& value) {
 
 class Reader {
  public:
-  Reader(const wire::Graph& stored, Bytes constants, const FindConstant& find)
-      : stored_(stored), constants_(constants), find_(find) {}
+  Reader(const wire::Graph& stored, Bytes constants, const FindConstant& find, size_t blob_bytes)
+      : stored_(stored), constants_(constants), find_(find), budget_(blob_bytes) {}
 
   Result<Graph> read() && {
     for (const wire::Value* value : *stored_.values()) {
@@ -150,7 +151,8 @@ class Reader {
   }
 
   template <class Fields>
-  Status read_scales(const Fields& fields, DType dtype, Value& value) const {
+  Status read_scales(const Fields& fields, DType dtype, Value& value) {
+    TAPER_TRY(budget_.spend(fields.scales()));
     value.encoding.axis = fields.axis();
     value.encoding.scales.assign(items(fields.scales()).begin(), items(fields.scales()).end());
     const int64_t count = scale_count(value).value_or(0);
@@ -161,7 +163,7 @@ class Reader {
     return {};
   }
 
-  Status read_scaling(const wire::QuantizedTensor& stored, Value& value) const {
+  Status read_scaling(const wire::QuantizedTensor& stored, Value& value) {
     Encoding& encoding = value.encoding;
     if (const auto* fields = stored.scaling_as_PerTensor(); fields != nullptr && encoding.is_per_tensor()) {
       encoding.scales = {fields->scale()};
@@ -222,6 +224,7 @@ class Reader {
 
   Status add_node(const wire::Node& stored) {
     TAPER_ASSIGN(Node node, read_fields(stored));
+    TAPER_TRY(budget_.spend(node.list.size(), node.second_list.size()));
     node.op = stored.op_type();
     node.debug_id = stored.debug_id();
     if (stored.bounds() != nullptr && takes_bounds(node.op)) {
@@ -245,6 +248,7 @@ class Reader {
   const wire::Graph& stored_;
   Bytes constants_;
   const FindConstant& find_;
+  pte::CopyBudget budget_;
   Graph graph_;
   std::unordered_map<uint32_t, Id> ids_;
   std::map<uint32_t, Argument> arguments_;
@@ -265,7 +269,7 @@ Result<Graph> read_blob(Bytes blob, const FindConstant& find) {
               "expected a graph of version XN00 or XN01");
   const auto* stored = pte::verified_root<wire::Graph>(graph);
   TAPER_CHECK(stored != nullptr, invalid_program, "its graph is damaged");
-  return Reader(*stored, blob.subspan(header.constants_offset), find).read();
+  return Reader(*stored, blob.subspan(header.constants_offset), find, blob.size()).read();
 }
 
 }  // namespace taper::backends::xnnpack
