@@ -13,7 +13,7 @@
 namespace taper::cpu::TAPER_ISA {
 
 using Bits = uint32_t __attribute__((vector_size(sizeof(Vec))));
-using UnalignedVec = float __attribute__((vector_size(sizeof(Vec)), aligned(4)));
+using UnalignedVec [[gnu::aligned(4)]] = Vec;
 
 constexpr float infinity = __builtin_inff();
 
