@@ -23,10 +23,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 if(TAPER_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")  # Instrumented code takes three times as long to optimise.
-  # The vptr check needs RTTI, which the freestanding parts do not have.
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  include(${CMAKE_CURRENT_LIST_DIR}/sanitizers.cmake)
 else()
   # The same objects go into programs and shared libraries, which export only what they mark and keep only what they use.
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)

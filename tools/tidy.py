@@ -20,7 +20,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
-INCLUDE_FOLDERS = (ROOT / "src", ROOT / "tests/cpp", BUILD / "generated")
+INCLUDE_FOLDERS = (ROOT / "src", ROOT / "tests/cpp", ROOT / "tests", BUILD / "generated")
 INCLUDE = re.compile(rb'^\s*#\s*(?:include|define\s+\w+)\s*"([^"\n]+)"', re.MULTILINE)
 NAMESPACE = re.compile(rb"^namespace ([\w:]+)", re.MULTILINE)
 SETTINGS = ROOT / ".clang-tidy"

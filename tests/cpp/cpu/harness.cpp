@@ -44,7 +44,7 @@ class GuardedAllocator final : public Allocator {
 
 std::vector<const Kernels*> tested_kernels() {
   std::vector<const Kernels*> tables = runnable_kernels();
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(TAPER_NO_STAND_IN)
   static const Kernels vnni = with_dot(avx512_stand_in_kernels, avx512_vnni_stand_in_dot, "avx512_vnni_stand_in");
   tables.insert(tables.end(), {&avx512_stand_in_kernels, &vnni});
 #endif
