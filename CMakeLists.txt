@@ -7,16 +7,22 @@ option(TAPER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitize
 option(TAPER_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 include(cmake/toolchain.cmake)
-find_package(Threads REQUIRED)
 # flatc must match its headers, and an active Python environment may put another on the PATH.
-find_path(TAPER_FLATBUFFERS flatbuffers/flatbuffers.h REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+find_path(TAPER_FLATBUFFERS flatbuffers/flatbuffers.h PATHS /usr/local/include /usr/include
+  REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 find_program(TAPER_FLATC flatc HINTS ${TAPER_FLATBUFFERS}/../bin REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+include(cmake/targets.cmake)
+if(CMAKE_SYSTEM_NAME STREQUAL "Generic")
+  include(cmake/firmware.cmake)
+  return()
+endif()
+
+find_package(Threads REQUIRED)
 if(TAPER_RUNTIME_ONLY)
   include(cmake/runtime_dependencies.cmake)
 else()
   include(cmake/dependencies.cmake)
 endif()
-include(cmake/targets.cmake)
 
 taper_add_parts(src/taper)
 if(SKBUILD)

@@ -1,13 +1,7 @@
 # The outside libraries of a runtime-only build. It takes them as headers from the building machine, so that a cross
 # build needs nothing but the compiler.
 
-set(headers ${PROJECT_BINARY_DIR}/outside)
-file(MAKE_DIRECTORY ${headers})
-foreach(name IN ITEMS flatbuffers fmt protozero xxhash.h)
-  find_path(TAPER_FOLDER_OF_${name} ${name} PATHS /usr/include /usr/local/include REQUIRED NO_CMAKE_FIND_ROOT_PATH)
-  file(CREATE_LINK ${TAPER_FOLDER_OF_${name}}/${name} ${headers}/${name} SYMBOLIC)
-endforeach()
-include_directories(SYSTEM ${headers})
+taper_borrow_headers(flatbuffers fmt protozero xxhash.h)
 add_compile_definitions(XXH_INLINE_ALL TAPER_NO_DEFLATE)
 
 add_library(taper_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt_from_headers.cpp)

@@ -13,6 +13,17 @@ function(taper_add_parts root)
   endforeach()
 endfunction()
 
+# Lets a cross build include these of the building machine's headers, and no others.
+function(taper_borrow_headers)
+  set(headers ${PROJECT_BINARY_DIR}/outside)
+  file(MAKE_DIRECTORY ${headers})
+  foreach(name IN LISTS ARGN)
+    find_path(TAPER_FOLDER_OF_${name} ${name} PATHS /usr/include /usr/local/include REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+    file(CREATE_LINK ${TAPER_FOLDER_OF_${name}}/${name} ${headers}/${name} SYMBOLIC)
+  endforeach()
+  include_directories(SYSTEM ${headers})
+endfunction()
+
 # taper_library(NAME [FREESTANDING] [FOLDERS sub...] [USES part...] [PRIVATE library...])
 # Makes taper_NAME from the sources and FlatBuffers schemas of this folder and the listed ones below it.
 # `x.fbs` becomes "taper/wire/x_generated.h". A freestanding part has no exceptions and no RTTI.

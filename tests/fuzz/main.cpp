@@ -29,6 +29,7 @@ constexpr Reader readers[] = {
     {"ptd", run_with_data_file},
     {"cpu", run_program},
     {"xnnpack", run_program},
+    {"cortex-m", run_program},
     {"arm", read_arm_blob},
     {"neutron", read_neutron_blob},
     {"qnn", read_qnn_blob},

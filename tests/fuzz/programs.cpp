@@ -16,7 +16,8 @@ namespace {
 
 /// Any other back end would hand the file to a vendor's tool.
 void require_own_back_ends(Bytes file) {
-  constexpr std::string_view own[] = {"TaperCpuBackend", "XnnpackBackend", "TaperNeutronHostBackend"};
+  constexpr std::string_view own[] = {"TaperCpuBackend", "XnnpackBackend", "TaperCortexMBackend",
+                                      "TaperNeutronHostBackend"};
   if (pte::has_magic(file, pte::identifier_offset, "BP")) file = session::read_bundle(file).program;
   const pte::ProgramFile program = check(pte::ProgramFile::open(file));
   for (const pte::wire::Plan* plan : program.plans()) {

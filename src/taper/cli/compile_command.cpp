@@ -45,12 +45,13 @@ std::string default_output(std::span<const MethodSource> sources) {
 
 void write_program(std::span<const std::string> operands, Options options) {
   const std::vector<MethodSource> sources = parse_sources(operands);
-  if (options.output.empty()) options.output = default_output(sources);
+  if (options.output.empty() && options.emit_c.empty()) options.output = default_output(sources);
   if (options::choice_of("profile_level", options) > 0)
     commands::note("--profile-level takes effect when the program runs; give it to `profile` or `run` as well");
   const auto [program, report] = commands::compile(sources, options);
-  print(fmt::format("{}wrote {} ({})\n", report ? compiler::summary(*report) : "", options.output,
-                    byte_count(program.bytes.size())));
+  if (report) print(compiler::summary(*report));
+  if (report && report->firmware) print(fmt::format("wrote {}\n", join(report->firmware->files)));
+  if (!options.output.empty()) print(fmt::format("wrote {} ({})\n", options.output, byte_count(program.bytes.size())));
 }
 
 }  // namespace

@@ -48,6 +48,7 @@ SharedBytes pre_generated(const std::string& archive, const Options& options) {
 Compilation compile(std::span<const MethodSource> sources, const Options& options) {
   check_distinct_files(sources, options);
   const bool compiles = options.pre_gen_pte.empty();
+  if (!compiles && !options.emit_c.empty()) misuse("--emit-c needs a compile, and --pre-gen-pte compiles nothing");
   if (options.output.empty()) {
     MemorySink sink;
     return compiles ? compile_into(sink, sources, options) : Compilation{pre_generated(sources[0].path, options)};

@@ -1,1 +1,1 @@
-taper_library(compiler USES inspect options partition passes quantize support PRIVATE taper_arm_compile taper_backend_cpu taper_neutron_compile taper_qnn_compile taper_tensorrt_compile taper_xnnpack_compile taper_emit taper_import taper_ops taper_pt2)
+taper_library(compiler USES inspect options partition passes quantize support PRIVATE taper_arm_compile taper_backend_cpu taper_codegen taper_cortex_m_compile taper_neutron_compile taper_qnn_compile taper_tensorrt_compile taper_xnnpack_compile taper_emit taper_import taper_ops taper_pt2)

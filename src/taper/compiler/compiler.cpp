@@ -3,6 +3,7 @@
 #include <chrono>
 #include <set>
 
+#include "taper/compiler/firmware.h"
 #include "taper/compiler/lower.h"
 #include "taper/compiler/target_options.h"
 #include "taper/formats/pte/framing.h"
@@ -114,9 +115,10 @@ void require_delegates_for_their_options(const Target& target, const Options& op
 
 }  // namespace
 
-Report compile(std::span<const MethodSource> sources, const Options& options, Sink& sink, const Passes& extra_passes,
+Report compile(std::span<const MethodSource> sources, const Options& given, Sink& sink, const Passes& extra_passes,
                const RewriteWatcher& watcher) {
   const auto start = std::chrono::steady_clock::now();
+  const Options options = adapted_to_firmware(given);
   const Target target = find_target(options);
   require_options_of_target(options);
   require_delegates_for_their_options(target, options);
@@ -169,13 +171,14 @@ Report compile(std::span<const MethodSource> sources, const Options& options, Si
   lowered.clear();
   methods.clear();
   if (!options.no_verify) verify_methods(archives, debug, options, sink, report);
+  if (!options.emit_c.empty()) emit_c(sink.contents().bytes, sources, options, report);
   if (!options.debug_file.empty()) write_file(options.debug_file, text_of(debug_data.bytes()));
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return report;
 }
 
 std::string list_passes(const Options& options) {
-  const Target target = find_target(options);
+  const Target target = find_target(adapted_to_firmware(options));
   std::string text;
   for (const passes::Pass& pass : all_passes(target.float_passes, target.edge_passes))
     text += fmt::format("{:<30}{}\n", pass.name, pass.description);

@@ -73,6 +73,13 @@ std::string fallback_lines(const Report& report) {
   return text;
 }
 
+std::string firmware_line(const Report& report) {
+  if (!report.firmware) return "";
+  const Report::Firmware& firmware = *report.firmware;
+  return fmt::format("  firmware   an arena of exactly {} bytes on a 32-bit machine, a program of {} bytes, {}\n",
+                     report.arena_bytes, firmware.program_bytes, counted(firmware.kernels.size(), "kernel"));
+}
+
 }  // namespace
 
 std::string summary(const Report& report) {
@@ -86,7 +93,7 @@ std::string summary(const Report& report) {
                      counted(report.source_nodes, "source node"), counted(operators, "operator"), report.target,
                      report.seconds * 1e3, quantized, partition_lines(report) + back_end_lines(report),
                      fallback_lines(report), byte_count(report.weights_bytes), byte_count(report.arena_bytes),
-                     verified);
+                     firmware_line(report) + verified);
 }
 
 std::string to_json(const Report& report) {
@@ -119,6 +126,11 @@ std::string to_json(const Report& report) {
   }
   json.end().key("memory").begin_object();
   json.member("weights_bytes", report.weights_bytes).member("arena_bytes", report.arena_bytes).end();
+  if (report.firmware) {
+    const auto& [files, kernels, backends, program_bytes, planned_bytes] = *report.firmware;
+    json.key("firmware").begin_object().member("program_bytes", program_bytes).member("planned_bytes", planned_bytes);
+    json.key("kernels").array(kernels).key("backends").array(backends).key("files").array(files).end();
+  }
   json.key("notes").array(report.notes).key("verified").array(report.verified);
   return json.key("warnings").array(report.warnings).end().text();
 }

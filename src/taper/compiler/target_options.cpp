@@ -20,6 +20,7 @@ std::vector<OwnOptions> own_options() {
       {{"ethos-u"}, {"system_config", "memory_mode", "vela_config", "vela_flags", "max_sram", "max_flash"}},
       {{"qnn"}, {"soc_model", "online_prepare", "htp_performance_mode"}},
       {{"neutron"}, {"neutron_compiler"}},
+      {{"cortex-m", "portable", "ethos-u", "neutron"}, {"emit_c"}},
       {{"tensorrt"}, {"fp16", "optimal_sizes", "build_engines"}},
   };
 }

@@ -1,5 +1,6 @@
 #include "taper/compiler/targets.h"
 
+#include "taper/backends/cortex_m/compile/backend.h"
 #include "taper/backends/cpu/backend.h"
 #include "taper/backends/neutron/compile/backend.h"
 #include "taper/backends/neutron/compile/passes.h"
@@ -50,6 +51,12 @@ constexpr NamedTarget targets[] = {
                      .quantization = {.float_results = true}};
      }},
     {"portable", [](const Options&) { return Target{.stock_runtime = true, .quantization = {.float_results = true}}; }},
+    {"cortex-m",
+     [](const Options&) {
+       return Target{.backends = {backends::cortex_m::backend()},
+                     .edge_passes = {passes::fold_constants()},
+                     .quantization = backends::cortex_m::quantization_constraints()};
+     }},
     {"neutron",
      [](const Options& options) {
        return Target{.backends = {std::make_shared<backends::NeutronBackend>(options.neutron_compiler,

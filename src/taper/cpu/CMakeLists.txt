@@ -1,4 +1,4 @@
-taper_library(cpu FOLDERS rules simd steps USES base PRIVATE taper_support Threads::Threads)
+taper_library(cpu FOLDERS rules simd steps USES base PRIVATE taper_pte taper_support Threads::Threads)
 
 # Only these files may use wider instructions; the engine picks among them at run time.
 function(kernel_options name)

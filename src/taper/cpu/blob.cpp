@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "taper/formats/pte/copy_budget.h"
+#include "taper/formats/pte/version.h"
 #include "taper/wire/cpu_blob_generated.h"
 
 namespace taper::cpu {
@@ -174,12 +175,10 @@ Result<Graph> read_blob(Bytes blob, const runtime::NamedData& named_data) {
   TAPER_CHECK(reinterpret_cast<uintptr_t>(data) % alignof(uint32_t) == 0, invalid_program,
               "the CPU engine's blob is not aligned to 4 bytes");
   TAPER_CHECK(blob.size() < FLATBUFFERS_MAX_BUFFER_SIZE, invalid_program, "the CPU engine's blob is over 2 GB");
+  TAPER_TRY(pte::check_flatbuffer_version("the CPU engine's blob", blob, wire::GraphIdentifier(), blob_version));
   flatbuffers::Verifier verifier(data, blob.size(), /*max_depth=*/4, /*max_tables=*/blob.size() / 4);
   TAPER_CHECK(wire::VerifyGraphBuffer(verifier), invalid_program, "the CPU engine's blob is damaged");
   const wire::Graph& stored = *wire::GetGraph(data);
-  TAPER_CHECK(stored.version() <= blob_version, unsupported, "the CPU engine's blob has format version ",
-              stored.version(), ", but this build reads up to version ", blob_version,
-              "; use a newer Taper, or compile the model again with this one");
 
   Graph graph{{}, items_of(stored.outputs()), items_of(stored.example_sizes())};
   graph.nodes.reserve(stored.nodes()->size());

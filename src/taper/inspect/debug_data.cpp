@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "taper/formats/pte/copy_budget.h"
+#include "taper/formats/pte/version.h"
 #include "taper/formats/pte/wire_access.h"
 #include "taper/formats/pte/writer/building.h"
 #include "taper/support/error.h"
@@ -137,10 +138,9 @@ HostTensor encode_debug_data(std::span<const MethodDebug> methods) {
 
 std::vector<MethodDebug> decode_debug_data(Bytes data) {
   require(pte::has_magic(data, 4, identifier), "expected the debug data that `taper compile` writes");
+  check(pte::check_flatbuffer_version("the debug data", data, identifier, version));
   const auto* root = pte::verified_root<wire::DebugData>(data);
   MethodReader::require_sound(root != nullptr);
-  require(root->version() == version, "the debug data has version {}, and this Taper reads {}; compile the model again",
-          root->version(), version);
   std::vector<MethodDebug> methods;
   pte::CopyBudget budget(data.size());
   for (const wire::Method* method : items(root->methods())) methods.push_back(MethodReader(*method, budget).read());

@@ -16,7 +16,9 @@ constexpr std::string_view performance_modes[] = {
 // clang-format off
 constexpr Option rows[] = {
     {"output", &Options::output, Group::writing, "FILE",
-     "Where to write the program. Default: the archive's path, ending in .pte.", "o"},
+     "Where to write the program. Default: the archive's path, ending in .pte; with --emit-c, nowhere.", "o"},
+    {"emit_c", &Options::emit_c, Group::writing, "DIR",
+     "Write C for firmware: the program, its kernels and its arena's exact size. The target cpu then means cortex-m."},
     {"list_passes", &Options::list_passes, Group::writing, "",
      "Print the target's passes in order, and compile nothing."},
 

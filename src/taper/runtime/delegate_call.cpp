@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "taper/runtime/features.h"
 #include "taper/runtime/values.h"
 
 namespace taper::runtime {
@@ -54,7 +55,7 @@ DelegateLoader* find_loader(std::span<DelegateLoader* const> loaders, std::strin
 Status DelegateCall::load(const pte::wire::Delegate& stored, LoadedDelegate& loaded, EValue::List args,
                           LoadContext& context) {
   args_ = args;
-  TAPER_TRY(reorder_arguments(context.memory));
+  if (has_host_features) TAPER_TRY(reorder_arguments(context.memory));
   if (loaded.delegate == nullptr) {
     const bool static_shapes = std::all_of(args.begin(), args.end(), [](const EValue* arg) {
       return arg->kind() != EValue::Kind::tensor || ProgramTensor::in(*arg).is_static();
@@ -87,6 +88,7 @@ Status DelegateCall::reorder_arguments(Memory& memory) {
 }
 
 Status DelegateCall::run(Tracer* tracer) {
+  if (!has_host_features) return delegate_->run(args_, tracer);
   // The file does not say which arguments are the outputs, so each is copied both ways.
   for (Reordered& arg : reordered_) {
     TAPER_CHECK(arg.source->kind() == EValue::Kind::tensor, invalid_program, "an argument is no longer a tensor");

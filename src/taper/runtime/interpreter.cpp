@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "taper/runtime/features.h"
+
 namespace taper::runtime {
 namespace {
 
@@ -43,7 +45,7 @@ Status run_view(const EValue& source, const EValue& sizes, ProgramTensor& view) 
 
 /// Only a growing tensor has memory that others could use.
 void run_free(const EValue& slot, Memory& memory) {
-  if (slot.kind() != EValue::Kind::tensor) return;
+  if (!has_host_features || slot.kind() != EValue::Kind::tensor) return;
   ProgramTensor& tensor = ProgramTensor::in(slot);
   if (tensor.home != ProgramTensor::Home::growing || tensor.capacity() == 0) return;
   memory.release(tensor.data());

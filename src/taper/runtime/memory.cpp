@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "taper/runtime/features.h"
+
 namespace taper::runtime {
 
 /// Lies in front of each block.
@@ -19,7 +21,7 @@ Memory::~Memory() {
 }
 
 void* Memory::allocate_table(size_t bytes, size_t narrow_bytes, size_t /*alignment*/) {
-  if (Header* spare = take_spare(bytes)) return spare + 1;
+  if (Header* spare = has_host_features ? take_spare(bytes) : nullptr) return spare + 1;
   if (bytes > room_ || bytes > SIZE_MAX - sizeof(Header)) return nullptr;
   void* block = parent_.allocate_table(sizeof(Header) + bytes, sizeof(Header) + narrow_bytes, alignof(Header));
   if (block == nullptr) return nullptr;
@@ -48,7 +50,7 @@ void Memory::release(void* block) {
 }
 
 void Memory::trim() {
-  if (!std::exchange(grew_, false)) return;
+  if (!has_host_features || !std::exchange(grew_, false)) return;
   spare_ = nullptr;
   for (Header** link = &all_; *link != nullptr;) {
     Header* header = *link;

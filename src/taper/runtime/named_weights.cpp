@@ -2,22 +2,31 @@
 
 #include <algorithm>
 
+#include "taper/runtime/features.h"
+
 namespace taper::runtime {
+namespace {
+
+bool is_weight(const pte::wire::NamedSegment* named) { return pte::text_of(named->key()) != pte::signature_key; }
+
+}  // namespace
 
 Status NamedWeights::load(const pte::ProgramFile& program, const Environment& environment, Memory& memory) {
+  size_t count = std::count_if(program.named_data().begin(), program.named_data().end(), is_weight);
+  if (count == 0 && environment.data_files.empty()) return {};
+  TAPER_CHECK(has_host_features, unsupported, "this runtime takes no named weights");
   pages_ = environment.pages;
   TAPER_ASSIGN(const auto files, memory.array<pte::DataFile>(environment.data_files.size()));
-  size_t count = program.named_data().size();
   for (size_t i = 0; i < files.size(); ++i) {
     TAPER_ASSIGN(files[i], pte::DataFile::open(environment.data_files[i]));
-    count += files[i].named_data().size();
+    count += std::count_if(files[i].named_data().begin(), files[i].named_data().end(), is_weight);
   }
 
   TAPER_ASSIGN(entries_, memory.array<Entry>(count));
   Entry* next = entries_.data();
   const auto add = [&next](const pte::SegmentedFile& file) {
     for (const auto* named : file.named_data()) {
-      *next++ = {pte::text_of(named->key()), file.bytes_named(*named), named->layout()};
+      if (is_weight(named)) *next++ = {pte::text_of(named->key()), file.bytes_named(*named), named->layout()};
     }
   };
   add(program);
@@ -34,6 +43,7 @@ Status NamedWeights::load(const pte::ProgramFile& program, const Environment& en
 }
 
 const NamedWeights::Entry* NamedWeights::entry(std::string_view key) const {
+  if (!has_host_features) return nullptr;
   const auto found =
       std::partition_point(entries_.begin(), entries_.end(), [key](const Entry& entry) { return entry.key < key; });
   return found != entries_.end() && found->key == key ? &*found : nullptr;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "taper/runtime/features.h"
+
 namespace taper::runtime {
 namespace {
 
@@ -30,6 +32,7 @@ Result<const std::byte*> stored_elements(const wire::Tensor& stored, const pte::
   const bool external = extras != nullptr && extras->location() == wire::TensorLocation::External;
   if (!external && stored.data_index() == 0) return nullptr;
   if (type.bytes == 0) return nowhere;
+  TAPER_CHECK(has_host_features || !external, unsupported, "this runtime takes no named weights");
   TAPER_ASSIGN(const Bytes bytes, external ? context.weights.external_tensor(pte::text_of(extras->name()), type)
                                            : context.file.data_of(stored, type.bytes));
   return bytes.data();
@@ -98,6 +101,7 @@ Status Values::load_tensor(const wire::Tensor& stored, ProgramTensor& tensor, Lo
   TAPER_CHECK(stored.extras() == nullptr || stored.extras()->device_type() == 0, unsupported,
               "the tensor is on another device than the CPU");
   TAPER_ASSIGN(const auto type, pte::StoredType::read(stored.dtype(), stored.sizes(), stored.dim_order()));
+  TAPER_CHECK(has_host_features || type.dim_order == nullptr, unsupported, "this runtime takes only row-major tensors");
   TAPER_ASSIGN(const std::byte* elements, stored_elements(stored, type, context));
   tensor.stored = &stored;
   tensor.dim_order = type.dim_order;

@@ -1,1 +1,1 @@
-taper_library(session USES support PRIVATE taper_arm_host taper_kernel_registry taper_runtime taper_cpu taper_neutron_host taper_qnn_run taper_tensorrt_run taper_xnnpack_run taper_identify)
+taper_library(session USES support PRIVATE taper_arm_host taper_cortex_m_run taper_kernel_registry taper_runtime taper_cpu taper_neutron_host taper_qnn_run taper_tensorrt_run taper_xnnpack_run taper_identify)

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "taper/backends/arm/host/loaders.h"
+#include "taper/backends/cortex_m/run/loader.h"
 #include "taper/backends/neutron/host/loader.h"
 #include "taper/backends/qnn/run/loader.h"
 #include "taper/backends/tensorrt/run/loader.h"
@@ -39,12 +40,13 @@ class BackEnds {
   backends::arm::HostLoader tosa_ = backends::arm::HostLoader::tosa();
   backends::arm::HostLoader ethos_u_ = backends::arm::HostLoader::ethos_u();
   backends::arm::HostLoader vgf_ = backends::arm::HostLoader::vgf();
+  backends::cortex_m::Loader cortex_m_{backends::cortex_m::all_kernels()};
   backends::AbsentNeutronLoader compiled_neutron_;
   backends::TensorRtLoader tensorrt_;
   backends::TensorRtEngineLoader tensorrt_engines_;
   std::vector<runtime::DelegateLoader*> loaders_ = {&engine_,  &xnnpack_,  &neutron_,          &compiled_neutron_,
                                                     &qnn_,     &tensorrt_, &tensorrt_engines_, &tosa_,
-                                                    &ethos_u_, &vgf_};
+                                                    &ethos_u_, &vgf_,      &cortex_m_};
 };
 
 }  // namespace taper::session

@@ -101,9 +101,16 @@ def one_for_each_output(archive):
             if needed & names_in(node["outputs"]) or "_." in node["target"]:  # A write in place counts too.
                 needed |= names_in(node)
                 nodes.insert(0, node)
-        inputs = [pair for pair in zip(graph["inputs"], signature["input_specs"], strict=True) if needed & names_in(pair)]
+        inputs = [
+            pair for pair in zip(graph["inputs"], signature["input_specs"], strict=True) if needed & names_in(pair)
+        ]
         tensors = {key: value for key, value in graph["tensor_values"].items() if key in needed}
-        module["graph"] = {"inputs": [x for x, _ in inputs], "outputs": [output], "nodes": nodes, "tensor_values": tensors}
+        module["graph"] = {
+            "inputs": [x for x, _ in inputs],
+            "outputs": [output],
+            "nodes": nodes,
+            "tensor_values": tensors,
+        }
         module["signature"] = {"input_specs": [spec for _, spec in inputs], "output_specs": [{"user_output": {}}]}
         yield tuple(node["target"] for node in nodes), zip_of(entries | {name: json.dumps(program)})
 
@@ -159,6 +166,8 @@ def add_vendors_blobs(seeds, folder):
         for index, segment in enumerate(segments_of(program)):
             if segment[4:8] in marks:
                 seeds.add(marks[segment[4:8]], f"{name}_{index}", segment)
+        if b"TaperCortexMBackend" in program:
+            seeds.add("cortex-m", name, program)
     seeds.add("qnn", "profile", texts.QUALCOMM_PROFILE)
     metadata = b'{"tensorrt_version":"10.1","tensorrt_flavour":"TensorRT"}'
     seeds.add("tensorrt", "engine", struct.pack("<4s3I2Q", b"TR01", 32, len(metadata), 96, 0, 1) + metadata)
@@ -203,6 +212,7 @@ def main(seeds, folder):
         add_model(seeds, archive, "--quantize", "int8")
         flags = "--target", "neutron", "--neutron-compiler", "none", "--quantize", "int8", "--strip-debug"
         seeds.add("neutron", archive.stem, compiled(archive, *flags))
+        seeds.add("cortex-m", archive.stem, compiled(archive, "--target=cortex-m", "--quantize=int8", "--strip-debug"))
     for scheme in ("int16x8", "dynamic-int8", "int4"):
         for name in ("linear", "embedding", "separable"):
             add_model(seeds, folder / f"{name}.pt2", "--quantize", scheme)

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "taper/formats/pte/version.h"
+
 namespace taper::pte {
 namespace {
 
@@ -87,11 +89,10 @@ Status ProgramFile::read_signatures() {
   for (const wire::NamedSegment* entry : named_data()) {
     if (text_of(entry->key()) != signature_key) continue;
     const Bytes bytes = bytes_named(*entry);
+    TAPER_TRY(check_flatbuffer_version("the signature", bytes, signature_identifier, signature_version));
     const auto* root = verified_root<wire::Signatures>(bytes);
     TAPER_CHECK(root && has_magic(bytes, identifier_offset, signature_identifier), invalid_program,
                 "the file is damaged: its signatures are not well formed");
-    TAPER_CHECK(root->version() <= signature_version, unsupported, "the file's signatures have version ",
-                root->version(), ", and this build reads version ", signature_version, "; use a newer Taper");
     signatures_ = root->methods();
     break;
   }

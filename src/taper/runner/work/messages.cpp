@@ -76,10 +76,10 @@ class Reader {
     require(size >= start && std::memcmp(file.bytes.data(), header.magic, sizeof header.magic) == 0,
             "it is not a message between Taper and its runner; does the device's shell print something as it starts?");
     std::memcpy(&header, file.bytes.data(), sizeof header);
-    require(
-        header.version == format_version,
-        "it has format version {}, and this build reads version {}; build Taper and its runner from the same source",
-        header.version, format_version);
+    require(header.version == format_version,
+            "the message has format version {}, and this build reads version {}; build Taper and its runner from the "
+            "same source",
+            header.version, format_version);
     require(header.table_bytes < FLATBUFFERS_MAX_BUFFER_SIZE && header.data_bytes <= size &&
                 start + aligned(header.table_bytes) + header.data_bytes == size,
             "it is cut short or damaged");

@@ -1,7 +1,8 @@
 #include "taper/backends/arm/ethos_u/loader.h"
 
 #include <cstring>
-#include <new>
+
+#include "taper/runtime/create.h"
 
 namespace taper::backends::ethos_u {
 namespace {
@@ -24,6 +25,8 @@ Status check_arguments(const Stream& stream, EValue::List args) {
 
 class NpuDelegate final : public runtime::Delegate {
  public:
+  static constexpr size_t narrow_size = 64;
+
   NpuDelegate(const Stream& stream, Driver& driver, const Memory& memory, Allocator& allocator)
       : stream_(stream), driver_(driver), memory_(memory), allocator_(allocator) {}
 
@@ -62,9 +65,9 @@ Result<runtime::Delegate*> Loader::load(const runtime::DelegateSource& source, A
   TAPER_CHECK(is_aligned(stream.commands) && is_aligned(stream.weights) && is_aligned(memory_.scratch) &&
                   is_aligned(memory_.fast_scratch),
               invalid_argument, "the program and the NPU's memory must start at multiples of ", alignment, " bytes");
-  void* place = allocator.allocate(sizeof(NpuDelegate), alignof(NpuDelegate));
-  TAPER_CHECK(place != nullptr, out_of_memory, "no memory for an Ethos-U delegate");
-  return new (place) NpuDelegate(stream, driver_, memory_, allocator);
+  runtime::Delegate* delegate = runtime::create<NpuDelegate>(allocator, stream, driver_, memory_, allocator);
+  TAPER_CHECK(delegate, out_of_memory, "no memory for an Ethos-U delegate");
+  return delegate;
 }
 
 void Loader::unload(runtime::Delegate* delegate) { static_cast<NpuDelegate*>(delegate)->release(); }

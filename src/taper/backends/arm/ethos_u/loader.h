@@ -7,6 +7,8 @@ namespace taper::backends::ethos_u {
 /// The run half for firmware. It takes one small block of the allocator for each partition.
 class Loader final : public runtime::DelegateLoader {
  public:
+  static constexpr size_t narrow_size = 24;
+
   /// The driver and the memory outlive the loader.
   Loader(Driver& driver, const Memory& memory) : driver_(driver), memory_(memory) {}
 

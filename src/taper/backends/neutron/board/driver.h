@@ -35,4 +35,16 @@ int32_t neutronModelUnprepare(void* context);
 }
 // NOLINTEND(readability-identifier-naming)
 
+/// Those four, or stand-ins for them.
+struct Driver {
+  decltype(neutronGetModelContextSize)* context_size;
+  decltype(neutronModelPrepare)* prepare;
+  decltype(neutronRunBlocking)* run;
+  decltype(neutronModelUnprepare)* unprepare;
+};
+
+/// Only a program that uses this needs NXP's library.
+inline constexpr Driver nxp_driver{neutronGetModelContextSize, neutronModelPrepare, neutronRunBlocking,
+                                   neutronModelUnprepare};
+
 }  // namespace taper::backends::neutron

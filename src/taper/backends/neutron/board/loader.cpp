@@ -1,10 +1,9 @@
 #include "taper/backends/neutron/board/loader.h"
 
 #include <algorithm>
-#include <new>
 
-#include "taper/backends/neutron/board/driver.h"
 #include "taper/backends/neutron/payload/payload.h"
+#include "taper/runtime/create.h"
 #include "taper/runtime/memory.h"
 
 namespace taper::backends {
@@ -28,8 +27,11 @@ Status check_arguments(const Payload& payload, EValue::List args) {
 
 class BoardDelegate final : public runtime::Delegate {
  public:
-  BoardDelegate(const Payload& payload, Allocator& allocator)
+  static constexpr size_t narrow_size = 136;
+
+  BoardDelegate(const Payload& payload, const Driver& driver, Allocator& allocator)
       : payload_(payload),
+        driver_(driver),
         model_{payload.microcode.data(), payload.weights.data(), payload.kernels.data(), timeout_seconds},
         allocator_(allocator),
         memory_(allocator, SIZE_MAX) {}
@@ -42,9 +44,11 @@ class BoardDelegate final : public runtime::Delegate {
       TAPER_ASSIGN(const std::span<std::byte> buffer, memory_.array<std::byte>(payload_.work_bytes[i]));
       outputs_[outputs + i] = buffer.data();
     }
-    TAPER_ASSIGN(const std::span<std::byte> room, memory_.array<std::byte>(neutronGetModelContextSize()));
+    // Rounded up, so that where later blocks lie in an arena does not depend on it.
+    const size_t context_bytes = align_up(driver_.context_size(), buffer_alignment);
+    TAPER_ASSIGN(const std::span<std::byte> room, memory_.array<std::byte>(context_bytes));
     context_ = room.data();
-    const int32_t error = neutronModelPrepare(&model_, &context_);
+    const int32_t error = driver_.prepare(&model_, &context_);
     TAPER_CHECK(error == 0, invalid_program, "NXP's driver refused the model with error ", error,
                 "; the compiler and the driver must be of one SDK release");
     is_prepared_ = true;
@@ -60,13 +64,13 @@ class BoardDelegate final : public runtime::Delegate {
       outputs_[i] = output.data();
     }
     const DriverBuffers buffers{inputs_.data(), outputs_.data(), nullptr, nullptr};
-    const int32_t error = neutronRunBlocking(context_, &buffers);
+    const int32_t error = driver_.run(context_, &buffers);
     TAPER_CHECK(error == 0, invalid_program, "NXP's driver failed with error ", error);
     return {};
   }
 
   void destroy() {
-    if (is_prepared_) neutronModelUnprepare(context_);
+    if (is_prepared_) driver_.unprepare(context_);
     Allocator& allocator = allocator_;
     this->~BoardDelegate();
     allocator.release(this);
@@ -74,6 +78,7 @@ class BoardDelegate final : public runtime::Delegate {
 
  private:
   Payload payload_;
+  const Driver& driver_;
   DriverModel model_;
   Allocator& allocator_;
   runtime::Memory memory_;
@@ -99,9 +104,8 @@ Result<runtime::Delegate*> NeutronBoardLoader::load(const runtime::DelegateSourc
   TAPER_CHECK(source.static_shapes, unsupported, "Neutron takes no dynamic sizes");
   TAPER_TRY(neutron::check_arguments(payload, source.args));
 
-  void* place = allocator.allocate(sizeof(BoardDelegate), alignof(BoardDelegate));
-  TAPER_CHECK(place, out_of_memory, "no memory for a Neutron delegate");
-  auto* delegate = new (place) BoardDelegate(payload, allocator);
+  auto* delegate = runtime::create<BoardDelegate>(allocator, payload, driver_, allocator);
+  TAPER_CHECK(delegate, out_of_memory, "no memory for a Neutron delegate");
   const Status prepared = delegate->prepare();
   if (prepared.ok()) return delegate;
   delegate->destroy();

@@ -1,6 +1,7 @@
 #include "taper/backends/neutron/format/host_blob.h"
 
 #include "taper/formats/pte/copy_budget.h"
+#include "taper/formats/pte/version.h"
 #include "taper/formats/pte/wire_access.h"
 #include "taper/support/error.h"
 #include "taper/wire/neutron_host_blob_generated.h"
@@ -35,12 +36,10 @@ std::vector<std::byte> write_host_blob(Bytes tflite_file, std::span<const Proven
 }
 
 TracedModel read_host_blob(Bytes blob) {
+  check(pte::check_flatbuffer_version("the Neutron host blob", blob, wire::HostBlobIdentifier(), blob_version));
   const wire::HostBlob* root =
       pte::has_magic(blob, 4, wire::HostBlobIdentifier()) ? pte::verified_root<wire::HostBlob>(blob) : nullptr;
   require(root, "its blob is damaged");
-  require(root->version() <= blob_version,
-          "its blob has format version {}, but this build reads up to version {}; use a newer Taper", root->version(),
-          blob_version);
   TracedModel traced{tflite::read(pte::bytes_of(root->tflite()))};
   pte::CopyBudget budget(blob.size());
   for (const wire::Step* step : items(root->steps())) {

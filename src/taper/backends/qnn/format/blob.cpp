@@ -1,5 +1,6 @@
 #include "taper/backends/qnn/format/blob.h"
 
+#include "taper/formats/pte/version.h"
 #include "taper/formats/pte/wire_access.h"
 #include "taper/formats/pte/writer/building.h"
 #include "taper/support/error.h"
@@ -9,7 +10,6 @@
 namespace taper::backends::qnn {
 namespace {
 
-/// Goes up whenever a reader of the last version could misread a blob.
 constexpr uint32_t version = 1;
 
 Probe read_probe(const wire::Probe& stored) {
@@ -40,16 +40,13 @@ std::vector<std::byte> write_blob(const Blob& blob) {
 }
 
 Blob read_blob(Bytes bytes) {
+  check(pte::check_flatbuffer_version("the Qualcomm blob", bytes, wire::BlobIdentifier(), version));
   require(bytes.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "its blob is damaged");
   const SharedBytes aligned = SharedBytes::copy_of(bytes);
   const auto* data = reinterpret_cast<const uint8_t*>(aligned.bytes.data());
   flatbuffers::Verifier verifier(data, bytes.size());
   require(wire::VerifyBlobBuffer(verifier), "its blob is damaged");
   const wire::Blob& stored = *wire::GetBlob(data);
-  require(stored.version() <= version,
-          "its blob has format version {}, but this build reads up to version {}; use a newer Taper, or compile the "
-          "model again with this one",
-          stored.version(), version);
   Blob blob{find_chip(stored.chip()->str()), stored.performance_mode()->str(), stored.shared_buffer(),
             stored.model_key()->str(), stored.probed_model_key()->str()};
   require(blob.chip != nullptr, "it was compiled for the chip '{}', which this build does not know",

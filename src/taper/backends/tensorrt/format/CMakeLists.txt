@@ -1,1 +1,1 @@
-taper_library(tensorrt_format USES support PRIVATE taper_onnx_format)
+taper_library(tensorrt_format USES support PRIVATE taper_onnx_format taper_pte)

@@ -1,5 +1,6 @@
 #include "taper/backends/tensorrt/format/subnet.h"
 
+#include "taper/formats/pte/version.h"
 #include "taper/onnx/format/names.h"
 #include "taper/support/error.h"
 #include "taper/support/shared_bytes.h"
@@ -9,7 +10,6 @@
 namespace taper::backends::tensorrt {
 namespace {
 
-/// Goes up whenever a reader of the last version could misread a blob.
 constexpr uint32_t version = 1;
 
 Range read_range(const wire::Range& stored) {
@@ -54,16 +54,13 @@ std::vector<std::byte> write_subnet(const Subnet& subnet) {
 }
 
 Subnet read_subnet(Bytes blob) {
+  check(pte::check_flatbuffer_version("the TensorRT blob", blob, wire::SubnetIdentifier(), version));
   require(blob.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "its blob is damaged");
   const SharedBytes aligned = SharedBytes::copy_of(blob);
   const auto* data = reinterpret_cast<const uint8_t*>(aligned.bytes.data());
   flatbuffers::Verifier verifier(data, blob.size());
   require(wire::VerifySubnetBuffer(verifier), "its blob is damaged");
   const wire::Subnet& stored = *wire::GetSubnet(data);
-  require(stored.version() <= version,
-          "its blob has format version {}, but this build reads up to version {}; use a newer Taper, or compile the "
-          "model again with this one",
-          stored.version(), version);
   Subnet subnet{.model_key = stored.model_key()->str(), .probed_model_key = stored.probed_model_key()->str()};
   for (const wire::Range* range : *stored.profile()) subnet.profile.push_back(read_range(*range));
   for (const wire::Probe* probe : *stored.probes()) {

@@ -1,0 +1,1 @@
+taper_library(cortex_m_compile USES partition quantize PRIVATE taper_cortex_m_format taper_emit taper_ops taper_reference)

@@ -1,0 +1,1 @@
+taper_library(cortex_m_format FREESTANDING USES base PRIVATE taper_pte)

@@ -1,0 +1,1 @@
+taper_library(cortex_m_run FREESTANDING USES cortex_m_kernels runtime)

@@ -1,0 +1,1 @@
+taper_library(codegen USES support PRIVATE taper_cortex_m_run taper_ethos_u taper_firmware taper_neutron_board taper_neutron_payload)

@@ -1,0 +1,1 @@
+taper_library(firmware FREESTANDING USES runtime PRIVATE taper_cortex_m_run taper_ethos_u taper_neutron_board)
