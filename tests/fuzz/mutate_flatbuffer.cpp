@@ -3,6 +3,7 @@
 #include <flatbuffers/idl.h>
 #include <flatbuffers/util.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "fuzz/mutate.h"
@@ -75,6 +76,27 @@ flatbuffers::Parser& parser_of(const Schema& schema) {
   return parser;
 }
 
+/// The verifier passes over a union whose kind it does not know, and the printer does not.
+bool knows_every_union(const flatbuffers::StructDef& schema, const flatbuffers::Table& table) {
+  using flatbuffers::Table;
+  return std::ranges::all_of(schema.fields.vec, [&](const flatbuffers::FieldDef* field) {
+    const flatbuffers::Type& type = field->value.type;
+    const flatbuffers::voffset_t place = field->value.offset;
+    const flatbuffers::StructDef* inner = type.struct_def;
+    if (!table.CheckField(place)) return true;
+    if (type.base_type == flatbuffers::BASE_TYPE_UNION) {
+      const auto* kind = type.enum_def->ReverseLookup(table.GetField<uint8_t>(place - sizeof(place), 0), true);
+      if (kind == nullptr) return false;
+      inner = kind->union_type.struct_def;
+    }
+    if (inner == nullptr || inner->fixed) return true;
+    if (type.base_type != flatbuffers::BASE_TYPE_VECTOR)
+      return knows_every_union(*inner, *table.GetPointer<const Table*>(place));
+    const auto& items = *table.GetPointer<const pte::Tables<Table>*>(place);
+    return std::all_of(items.begin(), items.end(), [&](const Table* item) { return knows_every_union(*inner, *item); });
+  });
+}
+
 /// Gives each tensor a block of its own, since ASan cannot see an overflow inside an arena.
 void drop_memory_plan(std::string& json) {
   for (size_t at = 0; (at = json.find("\"allocation\"", at)) != std::string::npos;) json[++at] = '_';
@@ -85,7 +107,9 @@ Mutant mutate_tables(const std::string& bytes, Random& random) {
     if (!pte::has_magic(bytes_of(bytes), schema.has_size_prefix ? 8 : 4, schema.identifier)) continue;
     flatbuffers::Parser& parser = parser_of(schema);
     std::string json;
-    if (!schema.is_sound(bytes_of(bytes)) || !flatbuffers::GenerateText(parser, bytes.data(), &json)) break;
+    if (!schema.is_sound(bytes_of(bytes))) break;
+    const auto* root = flatbuffers::GetRoot<flatbuffers::Table>(bytes.data() + (schema.has_size_prefix ? 4 : 0));
+    if (!knows_every_union(*parser.root_struct_def_, *root) || !GenerateText(parser, bytes.data(), &json)) break;
     if (random.one_in(2)) drop_memory_plan(json);
     for (int tries = 0; tries < 4; ++tries) {
       if (parser.ParseJson(mutate_text(json, random).c_str()))

@@ -6,13 +6,13 @@ import zipfile
 FLOAT32, STRIDED = 7, 7
 
 
-def tensor_meta(shape, strides=None, offset=0):
+def tensor_meta(shape, strides=None, offset=0, dtype=FLOAT32):
     if strides is None:
         strides = [1] * len(shape)
         for axis in range(len(shape) - 1, 0, -1):
             strides[axis - 1] = strides[axis] * shape[axis]
     return {
-        "dtype": FLOAT32,
+        "dtype": dtype,
         "sizes": [size if isinstance(size, dict) else {"as_int": size} for size in shape],
         "strides": [{"as_int": stride} for stride in strides],
         "storage_offset": {"as_int": offset},
@@ -30,11 +30,11 @@ def argument(value):
 
 
 class Archive:
-    """A graph of float32 tensors, whose input is `x`."""
+    """A graph whose first input is `x`."""
 
     def __init__(self, shape=(4,), strides=None):
         self.shape = shape
-        self.nodes, self.weights, self.guards = [], {}, []
+        self.nodes, self.weights, self.inputs = [], {}, ["x"]
         self.tensors = {"x": tensor_meta(shape, strides)}
         self.entries = {}
         """By name: bytes, or chunks of them."""
@@ -42,6 +42,10 @@ class Archive:
     def define(self, meta):
         self.tensors[name := f"t{len(self.tensors)}"] = meta
         return name
+
+    def input(self, shape, dtype):
+        self.inputs.append(self.define(tensor_meta(shape, dtype=dtype)))
+        return self.inputs[-1]
 
     def weight(self, shape, storage, **layout):
         name = self.define(tensor_meta(shape, **layout))
@@ -57,22 +61,21 @@ class Archive:
 
     def graph(self, outputs):
         return {
-            "inputs": [argument(name) for name in (*self.weights, "x")],
+            "inputs": [argument(name) for name in (*self.weights, *self.inputs)],
             "outputs": [argument(name) for name in outputs],
             "nodes": self.nodes,
             "tensor_values": self.tensors,
         }
 
-    def save(self, path, outputs, method=zipfile.ZIP_STORED):
+    def save(self, path, outputs):
         signature = {
-            "input_specs": [{"parameter": {"parameter_name": name}} for name in self.weights] + [{"user_input": {}}],
+            "input_specs": [{"parameter": {"parameter_name": name}} for name in self.weights] + [{"user_input": {}}] * len(self.inputs),
             "output_specs": [{"user_output": {}}] * len(outputs),
         }
         program = {
             "graph_module": {"graph": self.graph(outputs), "signature": signature, "module_call_graph": []},
             "schema_version": {"major": 8},
             "range_constraints": {},
-            "guards_code": self.guards,
         }
         entries = {
             "archive_format": b"pt2",
@@ -80,9 +83,9 @@ class Archive:
             "data/weights/model_weights_config.json": json.dumps({"config": self.weights}).encode(),
             "data/constants/model_constants_config.json": b'{"config": {}}',
         }
-        with zipfile.ZipFile(path, "w", method, compresslevel=1) as archive:
+        with zipfile.ZipFile(path, "w") as archive:
             for name, contents in (entries | self.entries).items():
-                with archive.open(f"model/{name}", "w", force_zip64=True) as entry:
+                with archive.open(f"model/{name}", "w") as entry:
                     for chunk in [contents] if isinstance(contents, bytes) else contents:
                         entry.write(chunk)
         return path

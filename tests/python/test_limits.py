@@ -103,6 +103,8 @@ PAST_A_LIMIT = {
     "subgraphs nest deeper than 32": nested_subgraphs,
     "the text nests deeper than 200": lambda path: with_input_size(path, "(" * 10**6),
     "more than 2000 operands": lambda path: with_input_size(path, "(" * 150 + "s0" + ("+1" * 900 + ")") * 150),
+    "more than 4096 factors": lambda path: with_input_size(path, "s0 + " + "abs(" * 40 + "s0 - 9" + " - 9)" * 40),
+    "is not supported": lambda path: with_input_size(path, "int(" * 60 + "s0" + " * 1.7)" * 60 + " + s1"),
     "more planned memory than the limit of 250.0 GB": huge_activation,
     "to fill 1.2 GB, and the limit is 1.0 GB": repeated_weight,
     "the pickle nests deeper than 200": lambda path: with_sample(path, b"N" + b"\x85" * 10**5 + b"."),

@@ -20,9 +20,17 @@ size_t place_temporaries(std::span<Buffer> buffers) {
   // The lowest gap that fits is the memory most likely to be in cache.
   std::vector<const Buffer*> live;
   size_t total = 0;
+  // Searching the gaps between very many would take quadratic time, so they become one block that lives as long as any.
+  constexpr size_t most_live = 512;
+  Buffer merged;
   for (Buffer& buffer : buffers) {
     if (buffer.kind != Buffer::Kind::temporary) continue;
     std::erase_if(live, [&](const Buffer* other) { return other->last_stage < buffer.first_stage; });
+    if (live.size() > most_live) {
+      merged.last_stage = (*std::ranges::max_element(live, {}, &Buffer::last_stage))->last_stage;
+      merged.bytes = live.back()->place + live.back()->bytes;
+      live = {&merged};
+    }
     buffer.place = 0;
     auto next = live.begin();
     for (; next != live.end() && buffer.place + buffer.bytes > (*next)->place; ++next) {

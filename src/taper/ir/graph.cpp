@@ -194,9 +194,14 @@ void Graph::add_origins(Value value, std::span<const Origin> origins) {
 
 void Graph::add_covers(const Node& node, std::span<const SourceNode* const> sources) {
   auto& covers = owned(node).covers_;
-  covers.insert(covers.end(), sources.begin(), sources.end());
-  std::sort(covers.begin(), covers.end(), [](const auto* a, const auto* b) { return a->index < b->index; });
-  covers.erase(std::unique(covers.begin(), covers.end()), covers.end());
+  if (sources.empty()) return;
+  const auto before = [](const auto* a, const auto* b) { return a->index < b->index; };
+  const auto added = covers.insert(covers.end(), sources.begin(), sources.end());
+  std::stable_sort(added, covers.end(), before);
+  // Most come last, so a node that gains them one by one need not go through all that it has.
+  const auto first = std::lower_bound(covers.begin(), added, *added, before);
+  std::inplace_merge(first, added, covers.end(), before);
+  covers.erase(std::unique(first, covers.end()), covers.end());
 }
 
 void Graph::copy_identity(Value value, Value original) {

@@ -1,5 +1,7 @@
 #include "taper/session/open_program.h"
 
+#include <set>
+
 #include "taper/formats/pte/copy_budget.h"
 #include "taper/support/error.h"
 
@@ -36,7 +38,11 @@ pte::ProgramFile open_program(Bytes bytes) {
           file.plans().size(), limits::methods);
   pte::CopyBudget budget(bytes.size());
   for (const wire::NamedSegment* entry : file.named_data()) check(budget.spend(entry->key()));
+  std::set<std::string_view> names;
   for (const wire::Plan* plan : file.plans()) {
+    // A host finds a method, and all that it knows of it, by name.
+    const std::string_view name = pte::text_of(plan->name());
+    require(!name.empty() && names.insert(name).second, "the file is damaged: a method has no name of its own");
     check(budget.spend(plan->name(), plan->inputs(), plan->outputs(), plan->memory_sizes()));
     if (const auto* trees = plan->containers()) check(budget.spend(trees->inputs(), trees->outputs()));
     if (const wire::Signature* signature = file.signature(*plan)) count_signature(*signature, budget);

@@ -35,6 +35,14 @@ TEST_F(Kernels, WrongArgumentsAreNamed) {
   EXPECT_EQ(call("aten::bitwise_not.out", {x, output(f32)}).message(), "not defined for float32");
 }
 
+TEST_F(Kernels, ARegionFarLargerThanItsImageIsRefusedRatherThanSampledForEver) {
+  EValue* region = tensor(f32, {1, 5}, {0, 0, 0, 60'000, 60'000});
+  EXPECT_EQ(call("taper::roi_align.out", {tensor(f32, {1, 1, 4, 4}, {1}), region, of(1.0), integer(1), integer(1),
+                                          integer(0), of(false), output(f32)})
+                .message(),
+            "region 0 is too large");
+}
+
 TEST_F(Kernels, IntegerDivisionNeverTraps) {
   for (const char* name : {"aten::floor_divide.out", "aten::remainder.Tensor_out", "aten::fmod.Tensor_out"}) {
     EXPECT_EQ(call(name, {tensor(i32, {2}, {1}), tensor(i32, {2}, {1, 0}), output(i32)}).message(),

@@ -68,6 +68,13 @@ TEST_F(Host, RefusesAnOperandThatIsNotComputedYet) {
   EXPECT_TRUE(is_refused_with("CONV_2D: a constant of the shape [1, 1, 3, 1] has 0 bytes"));
 }
 
+TEST_F(Host, RefusesATensorOrAWindowThatWouldTakeGigabytes) {
+  model.operators[1] = {Op::MAX_POOL_2D, {2}, {5}, {.padding = tflite::Padding::same, .window = {40'000, 40'000}}};
+  EXPECT_TRUE(is_refused_with("its window is too large"));
+  model.tensors[2].shape[2] = INT32_MAX;
+  EXPECT_TRUE(is_refused_with("a tensor has the shape [1, 1, 2147483647, 1]"));
+}
+
 TEST_F(Host, RefusesOtherArguments) {
   call.add({1}, {0});
   EXPECT_TRUE(is_refused_with("is called with 3 arguments"));

@@ -339,5 +339,21 @@ TEST(Session, PassesFixedInputsItselfAndReturnsNumbersAsTensors) {
   EXPECT_REFUSED(session.call({}, "other"), "no method 'other'; it has forward");
 }
 
+TEST(Session, RefusesMethodsThatCannotBeToldApart) {
+  TestPlan other = add_constant();
+  EXPECT_REFUSED(session::Session(file_of({{add_constant(), other}}), "test.pte"), "no name of its own");
+  other.name = "";
+  EXPECT_REFUSED(session::Session(file_of({{add_constant(), other}}), "test.pte"), "no name of its own");
+}
+
+TEST(Session, RefusesAFileThatUsesItsContentsOverAndOver) {
+  TestPlan plan = add_constant();
+  plan.delegates.assign(1000, {"TaperCpuBackend", SharedBytes::of(floats(Floats(25'000)))});
+  const SharedBytes file = file_of({{plan}});
+  ASSERT_LT(file.bytes.size(), 200'000);
+  EXPECT_REFUSED(session::Session(file, "test.pte"), "more than 256 times over");
+  EXPECT_REFUSED(session::describe(file.bytes), "more than 256 times over");
+}
+
 }  // namespace
 }  // namespace taper::runtime::testing

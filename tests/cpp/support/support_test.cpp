@@ -9,6 +9,7 @@
 #include "taper/support/error_context.h"
 #include "taper/support/json_writer.h"
 #include "taper/support/mapped_file.h"
+#include "taper/support/memory.h"
 #include "taper/support/output_file.h"
 #include "taper/support/stored_tensor.h"
 
@@ -136,6 +137,12 @@ TEST(StoredTensor, NeverReachesOutside) {
       {DType::f32, {-2}, {1}},    {DType::f32, {1}, {1}, INT64_MAX},
   };
   for (const TensorLayout& layout : layouts) EXPECT_THROW(stored_tensor(storage, layout), Error);
+}
+
+TEST(Memory, TensorsThatEachFitAreRefusedTogether) {
+  const HostTensor small = HostTensor::allocate(DType::u8, {1000});
+  EXPECT_TRUE(
+      fails_with("no memory", [] { HostTensor::allocate(DType::u8, {static_cast<int64_t>(usable_memory()) - 999}); }));
 }
 
 TEST(Within, AddsContextAndKeepsTheType) {

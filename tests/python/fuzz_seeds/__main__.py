@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import random
 import re
 import struct
 import sys
@@ -18,7 +19,7 @@ from operator_cases import GROUPS, Group
 from random_graphs.recorder import record
 from torch.utils._pytree import tree_leaves
 
-from fuzz_seeds import models, texts
+from fuzz_seeds import calls, models, texts
 from fuzz_seeds.stock import add_stock_files
 from helpers import ROOT, input_flags, taper
 
@@ -105,6 +106,10 @@ def one_for_each_output(archive):
             pair for pair in zip(graph["inputs"], signature["input_specs"], strict=True) if needed & names_in(pair)
         ]
         tensors = {key: value for key, value in graph["tensor_values"].items() if key in needed}
+        if "as_tensor" in output and nodes and "as_int" in json.dumps(nodes[-1]):
+            # So that a mutation that changes the result's shape is not refused for that.
+            last = output["as_tensor"]["name"]
+            tensors[last] = tensors[last] | {"sizes": calls.any_sizes("u", len(tensors[last]["sizes"]))}
         module["graph"] = {
             "inputs": [x for x, _ in inputs],
             "outputs": [output],
@@ -142,7 +147,10 @@ def add_model(seeds, archive, *flags):
 def add_graph(seeds, archive):
     printed = taper("compile", archive, "--no-verify", "--print-after", "import", status=None).stderr
     if graph := re.search(r"^(size |graph\().*^}", printed, re.MULTILINE | re.DOTALL):
-        seeds.add("graph", archive.stem, re.sub(r" *#.*", "", graph[0]).replace("[...]", "[1]"))
+        # With no types on the results, a mutation that changes a shape is not refused for that.
+        lines = (re.sub(r" *#.*", "", line).replace("[...]", "[1]") for line in graph[0].splitlines())
+        untyped = (re.sub(r": \w+\[[^]]*\](?=,? [%=](?! constant))", "", x) if x.lstrip()[0] == "%" else x for x in lines)
+        seeds.add("graph", archive.stem, "\n".join(untyped))
 
 
 def add_traces(seeds, archive):
@@ -208,6 +216,9 @@ def main(seeds, folder):
         seeds.add("pt2", archive.stem, without_metadata(archive))
         add_model(seeds, archive)
         add_graph(seeds, archive)
+    for operator, schema in calls.schemas():
+        archive, results = calls.call_of(operator, schema, random.Random(operator))
+        seeds.add("pt2", operator, archive.save(io.BytesIO(), results).getvalue())
     for archive in layers:
         add_model(seeds, archive, "--quantize", "int8")
         flags = "--target", "neutron", "--neutron-compiler", "none", "--quantize", "int8", "--strip-debug"
