@@ -16,7 +16,7 @@ link_libraries(taper_fmt_for_clang atomic)
 
 # Gives the parts the counters that guide libFuzzer, and optimises those in which the fuzzers spend their time.
 function(taper_instrument_for_fuzzing)
-  set(hot base cpu ir kernels npy pickle pte runtime support zip)
+  set(hot base cortex_m_format cortex_m_kernels cortex_m_run cpu ir kernels npy pickle pte runtime support zip)
   set(cold backend_cpu emit etdump ethos_u identify import inspect neutron_board neutron_format neutron_host
            neutron_payload ops options partition passes pt2 qnn_format qnn_run reference session tensorrt_format tosa
            work xnnpack_compile xnnpack_format xnnpack_run)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "taper/ir/sizes/bindings.h"
 #include "taper/ir/walk.h"
@@ -18,13 +19,19 @@ using ir::Value;
 constexpr uint32_t int8_levels = 127;
 constexpr uint32_t int4_levels = 7;
 
+uint64_t key_of(uint32_t node) { return node; }
+uint64_t key_of(OutputOf output) { return uint64_t{output.node} << 32 | output.output; }
+
+/// Keeps the first of equal items.
 template <class T>
-void add_once(std::vector<T>& items, const T& item) {
-  if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
+void drop_repeats(std::vector<T>& items) {
+  if (items.size() < 2) return;
+  std::unordered_set<uint64_t> seen;
+  std::erase_if(items, [&](T item) { return !seen.insert(key_of(item)).second; });
 }
 
 void add_origins(Value value, std::vector<OutputOf>& origins) {
-  for (const ir::Origin& origin : value.origins()) add_once(origins, {origin.node->index, origin.output});
+  for (const ir::Origin& origin : value.origins()) origins.push_back({origin.node->index, origin.output});
 }
 
 /// FNV-1a. Dynamic sizes count only as such, because their names and bounds are not part of the model.
@@ -64,6 +71,7 @@ std::vector<OutputOf> quantized_origins(const Node& quantize) {
     if (use.node->is(ops::dequantize_per_tensor)) add_origins(use.node->result(), origins);
   }
   if (origins.empty() && !is_in_source(quantize)) add_origins(quantize.inputs().front(), origins);
+  drop_repeats(origins);
   return origins;
 }
 
@@ -107,7 +115,7 @@ void record_results(const Node& node, bool in_partition, MethodDebug& debug) {
   if (const std::optional<Grid> grid = grid_of(node, ops::quantize_per_tensor)) {
     MethodDebug::Value& value = debug.values[node.result().id()];
     value.grid = grid;
-    for (const OutputOf& origin : quantized_origins(node)) add_once(value.origins, origin);
+    for (const OutputOf& origin : quantized_origins(node)) value.origins.push_back(origin);
   }
   // A view needs no instruction, so it is seen when what it shows is computed.
   if (node.is(ops::view) && !in_partition && is_static(node.result().shape())) {
@@ -141,10 +149,11 @@ MethodDebug record_source(const ir::Method& method, const pt2::Archive& archive)
     }
     for (const ir::SourceNode* source : node.covers()) {
       for (const Value input : node.inputs()) {
-        if (const auto read = source_before(input, *source)) add_once(debug.sources[source->index].reads, *read);
+        if (const auto read = source_before(input, *source)) debug.sources[source->index].reads.push_back(*read);
       }
     }
   });
+  for (MethodDebug::Source& source : debug.sources) drop_repeats(source.reads);
   return debug;
 }
 
@@ -166,7 +175,10 @@ void record_quantization(const ir::Graph& graph, MethodDebug& debug) {
   });
 }
 
-void record_graph(const ir::Graph& graph, MethodDebug& debug) { record_nodes(graph, -1, debug); }
+void record_graph(const ir::Graph& graph, MethodDebug& debug) {
+  record_nodes(graph, -1, debug);
+  for (auto& [id, value] : debug.values) drop_repeats(value.origins);
+}
 
 std::vector<std::string> changed_weights(const MethodDebug& debug, const ir::Method& source,
                                          const pt2::Archive& archive) {
