@@ -69,7 +69,8 @@ class Archive:
 
     def save(self, path, outputs):
         signature = {
-            "input_specs": [{"parameter": {"parameter_name": name}} for name in self.weights] + [{"user_input": {}}] * len(self.inputs),
+            "input_specs": [{"parameter": {"parameter_name": name}} for name in self.weights]
+            + [{"user_input": {}}] * len(self.inputs),
             "output_specs": [{"user_output": {}}] * len(outputs),
         }
         program = {

@@ -149,7 +149,9 @@ def add_graph(seeds, archive):
     if graph := re.search(r"^(size |graph\().*^}", printed, re.MULTILINE | re.DOTALL):
         # With no types on the results, a mutation that changes a shape is not refused for that.
         lines = (re.sub(r" *#.*", "", line).replace("[...]", "[1]") for line in graph[0].splitlines())
-        untyped = (re.sub(r": \w+\[[^]]*\](?=,? [%=](?! constant))", "", x) if x.lstrip()[0] == "%" else x for x in lines)
+        untyped = (
+            re.sub(r": \w+\[[^]]*\](?=,? [%=](?! constant))", "", x) if x.lstrip()[0] == "%" else x for x in lines
+        )
         seeds.add("graph", archive.stem, "\n".join(untyped))
 
 

@@ -15,7 +15,7 @@ SIZES = [
 
 CONFIGURATIONS = [
     '{"target": "xnnpack", "threads": 2, "no_verify": true, "skip_delegate_node_ids": ["a", "b"]}',
-    '// A comment\n{"$schema": "s", /* another */ "quantize": "int8", "skip_passes": "a,b", # a third\n "repeat": 3.0,}',
+    '// A comment\n{"$schema": "s", /* one */ "quantize": "int8", "skip_passes": "a,b", # a third\n "repeat": 3.0,}',
     '{"profile_level": 2, "print_after": ["all"], "device": "adb:\\u00e9\\n", "artifacts": {"a": [1, null]}}',
     '{"soc_model": "SM8650", "backend": "HTP", "device": "1a", "enable_x86_64": true, "host": null, "skip_push": true,'
     ' "skip_delegate_node_ops": "aten.convolution.default,aten.relu", "ip": "", "port": -1}',
