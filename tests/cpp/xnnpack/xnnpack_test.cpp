@@ -93,6 +93,19 @@ TEST_F(Xnnpack, AttentionScalesEachChannelAndAddsTheMask) {
   EXPECT_NEAR(result->at(0), (1 * 4 + 3 * 8) / 4.0, 1e-5);
 }
 
+TEST_F(Xnnpack, ScalesThatManyValuesShareCannotMultiplyMemory) {
+  const Floats scales(4096, 1);
+  const auto read_with = [&](size_t values) {
+    Encoding encoding{Datatype::qcint8};
+    encoding.scales = scales;
+    while (graph.values.size() < values) graph.outputs.push_back(value({4096}, encoding));
+    const std::vector<std::byte> bytes = write_blob(graph, [](const SharedBytes& /*data*/) { return "shared"; });
+    return read_blob(bytes, [&](std::string_view /*key*/) { return std::as_bytes(std::span(scales)); }).status();
+  };
+  EXPECT_TRUE(read_with(200).ok());
+  EXPECT_NE(read_with(400).message().find("times over"), std::string_view::npos);
+}
+
 TEST_F(Xnnpack, ArgMaxPoolingGivesValuesButNoIndices) {
   graph.inputs = {value({1, 1, 4, 1})};
   const Id indices = value({1, 1, 2, 1}, {Datatype::int32});

@@ -134,7 +134,7 @@ class Reader {
     bool is_output;
   };
 
-  Result<SharedBytes> constant(uint32_t index, size_t size) const {
+  Result<SharedBytes> constant(uint32_t index, size_t size, bool will_be_copied = false) {
     TAPER_CHECK(pte::has_index(stored_.constants(), index), invalid_program, "there is no constant ", index);
     const wire::Constant& entry = *stored_.constants()->Get(index);
     std::optional<Bytes> bytes;
@@ -147,7 +147,17 @@ class Reader {
     TAPER_CHECK(bytes && bytes->size() >= size, invalid_program, "constant ", index, " is shorter than ", size,
                 " bytes");
     const bool is_aligned = reinterpret_cast<uintptr_t>(bytes->data()) % alignof(float) == 0;
+    if (will_be_copied || !is_aligned) TAPER_TRY(count_copy(bytes->first(size)));
     return is_aligned ? SharedBytes{bytes->first(size)} : SharedBytes::copy_of(bytes->first(size));
+  }
+
+  /// Named constants lie outside the blob and may overlap, so their copies are held against the memory that they span.
+  Status count_copy(Bytes bytes) {
+    const auto start = reinterpret_cast<uintptr_t>(bytes.data());
+    lowest_copied_ = std::min(lowest_copied_, start);
+    highest_copied_ = std::max(highest_copied_, start + bytes.size());
+    copied_bytes_ += bytes.size();
+    return pte::CopyBudget(highest_copied_ - lowest_copied_).spend(copied_bytes_);
   }
 
   template <class Fields>
@@ -157,7 +167,8 @@ class Reader {
     value.encoding.scales.assign(items(fields.scales()).begin(), items(fields.scales()).end());
     const int64_t count = scale_count(value).value_or(0);
     if (fields.scales_constant() == 0) return {};
-    TAPER_ASSIGN(const SharedBytes data, constant(fields.scales_constant(), count * size_of(dtype)));
+    TAPER_ASSIGN(const SharedBytes data,
+                 constant(fields.scales_constant(), count * size_of(dtype), /*will_be_copied=*/true));
     value.encoding.scales.resize(count);
     for (int64_t i = 0; i < count; ++i) value.encoding.scales[i] = load_element<float>(data.bytes.data(), dtype, i);
     return {};
@@ -180,7 +191,7 @@ class Reader {
     return {};
   }
 
-  Status read_data(uint32_t index, Value& value) const {
+  Status read_data(uint32_t index, Value& value) {
     const int bits = bits_of(value.encoding.type);
     TAPER_CHECK(bits != 0, invalid_program, "a constant cannot be of type ",
                 wire::EnumNameDatatype(value.encoding.type));
@@ -249,6 +260,9 @@ class Reader {
   Bytes constants_;
   const FindConstant& find_;
   pte::CopyBudget budget_;
+  uintptr_t lowest_copied_ = UINTPTR_MAX;
+  uintptr_t highest_copied_ = 0;
+  uint64_t copied_bytes_ = 0;
   Graph graph_;
   std::unordered_map<uint32_t, Id> ids_;
   std::map<uint32_t, Argument> arguments_;
