@@ -1,11 +1,13 @@
 """A full disk or a kill during a write leaves the old file whole, and leaves nothing else behind."""
 
 import os
+import resource
 import shutil
 import signal
 import subprocess
 import time
 
+import numpy as np
 import pytest
 
 from helpers import PROGRAM, ROOT, taper
@@ -19,6 +21,7 @@ WRITERS = {
     "compile m.pt2 -o new.pte --report disk/old": "old",
     "compile m.pt2 -o new.pte --debug-file disk/old": "old",
     "compile m.pt2 -o new.pte --artifacts disk": "partition_0.bin",
+    "compile m.pt2 --emit-c disk": "m_pte.h",
     "run m.pt2 --output-dir disk": "output_0.npy",
     "run m.pt2 --etdump disk/old": "old",
     "run m.pt2 --etdump new.etdp --debug-buffer disk/old": "old",
@@ -71,3 +74,14 @@ def test_a_kill_after_the_program_is_written_and_before_it_takes_its_name(folder
         process.kill()
     assert process.returncode == -signal.SIGKILL
     assert contents_of(folder / "disk") == {"old": "old"}
+
+
+def test_more_results_than_the_soft_limit_on_open_files(folder):
+    def lower_limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+    (folder / "samples").mkdir()
+    for index in range(50):
+        np.save(folder / f"samples/{index}.npy", np.zeros((1, 1, 8, 8), np.float32))
+    taper("run", "m.pte", "--samples", "samples", "--output-dir", "disk", cwd=folder, preexec_fn=lower_limit)
+    assert len(list(folder.glob("disk/*/output_0.npy"))) == 50

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cmath>
 #include <list>
@@ -30,6 +32,11 @@ void add_named(const session::Results& results, const std::string& folder, std::
 /// No file appears until all are written.
 void save(const std::vector<NamedArray>& arrays, const std::string& folder) {
   make_folder(folder);
+  // Each file stays open till then, and the usual soft limit is only 1,024.
+  if (rlimit open_files{}; ::getrlimit(RLIMIT_NOFILE, &open_files) == 0) {
+    open_files.rlim_cur = open_files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &open_files);
+  }
   std::list<OutputFile> files;
   for (const auto& [name, tensor] : arrays) {
     const std::string path = fmt::format("{}/{}.npy", folder, name);
