@@ -95,13 +95,17 @@ class DepthwiseStep {
     const int64_t stride = sliding_.stride[0];
     const int64_t overlap = std::max<int64_t>(window_height_ - stride, 0);
     const int64_t rows_in_cache = cache_floats() / 4 / row_floats_;
-    bands_ =
-        Split::at_most(output_.rows, std::max({(rows_in_cache - overlap) / stride, 6 * overlap / stride, int64_t{1}}));
+    const int64_t least_rows = std::max<int64_t>(6 * overlap / stride, 1);
+    bands_ = Split::at_most(output_.rows, std::max((rows_in_cache - overlap) / stride, least_rows));
     panels_ = {weights_.layout.count(), 1};
     const int threads = planner.threads();
     if (images_ * bands_.parts >= threads) {
       if (images_ % threads != 0 && bands_.parts > 1)
         bands_.parts = std::min(bands_.count, round_up(bands_.parts, threads));
+    } else if (output_.rows / threads >= least_rows) {
+      // The layers around this one share out rows too. To make a few rows twice is quicker than to pass half of the
+      // result between cores.
+      bands_.parts = threads;
     } else {
       panels_.parts = std::min<int64_t>(panels_.count, threads);
       bands_.parts = std::min(bands_.count, std::max(bands_.parts, threads / panels_.parts));
