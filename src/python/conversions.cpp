@@ -32,8 +32,8 @@ HostTensor to_tensor(const InputArray& array, std::string_view dtype_name) {
 /// NumPy has no bfloat16, so its bits travel as uint16.
 nb::dlpack::dtype numpy_dtype(DType dtype) {
   using enum nb::dlpack::dtype_code;
-  const bool is_unsigned = dtype == DType::bf16 || name_of(dtype).starts_with("uint");
-  const auto code = dtype == DType::boolean ? Bool : is_unsigned ? UInt : is_float(dtype) ? Float : Int;
+  const bool has_no_sign = dtype == DType::bf16 || is_unsigned(dtype);
+  const auto code = dtype == DType::boolean ? Bool : has_no_sign ? UInt : is_float(dtype) ? Float : Int;
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
 }
 

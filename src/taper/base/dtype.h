@@ -45,6 +45,9 @@ constexpr bool is_half(DType dtype) { return dtype == DType::f16 || dtype == DTy
 constexpr bool is_float(DType dtype) { return dtype == DType::f32 || dtype == DType::f64 || is_half(dtype); }
 /// Bool is not an integer type.
 constexpr bool is_integer(DType dtype) { return !is_float(dtype) && dtype != DType::boolean; }
+constexpr bool is_unsigned(DType dtype) {
+  return dtype == DType::u8 || dtype == DType::u16 || dtype == DType::u32 || dtype == DType::u64;
+}
 
 /// PyTorch's name, such as "float32".
 std::string_view name_of(DType dtype);

@@ -37,15 +37,17 @@ Values choose_known_branch(const Node& root) {
   return chosen.type() == root.result().type() ? Values{chosen} : Values();
 }
 
-/// A cast to a wider type of the same kind loses nothing, so a second cast may start from the original.
+bool holds_every_value(DType to, DType from) {
+  if (from == DType::boolean) return true;
+  return size_of(to) > size_of(from) && is_float(to) == is_float(from) && (is_unsigned(from) || !is_unsigned(to));
+}
+
+/// After a cast that loses nothing, a second may start from the original.
 Values merge_casts(const Node& root) {
   const auto outer = root.as(cast);
   const auto inner = outer ? produced_by(outer->input, cast) : std::nullopt;
-  if (!inner) return {};
-  const DType from = inner->input.dtype();
-  const bool widens = promote_types(from, inner->dtype) == inner->dtype && size_of(inner->dtype) > size_of(from);
-  const bool lossless = from == DType::boolean || (widens && is_float(from) == is_float(inner->dtype));
-  return lossless ? Values{cast({inner->input, outer->dtype})} : Values();
+  if (!inner || !holds_every_value(inner->dtype, inner->input.dtype())) return {};
+  return {cast({inner->input, outer->dtype})};
 }
 
 std::optional<Clamp> as_clamp(const Node* node) {

@@ -143,6 +143,21 @@ TEST(Cleanup, ComposesClampsAndKeepsALossyCast) {
             "clamp _to_copy _to_copy");
 }
 
+TEST(Cleanup, KeepsACastThatDropsTheSign) {
+  const auto through = [](const std::string& from, const std::string& middle) {
+    const ir::Method method = parse("graph(%x: " + from + "[2]) { %a = aten._to_copy(%x, " + middle +
+                                    ")  %b = aten._to_copy(%a, float32)  return %b }");
+    passes::PassContext context;
+    passes::simplify_arithmetic().run(*method.graph, context);
+    return method.graph->size();
+  };
+  EXPECT_EQ(through("int8", "uint16"), 2);
+  EXPECT_EQ(through("int32", "uint64"), 2);
+  EXPECT_EQ(through("int8", "int16"), 1);
+  EXPECT_EQ(through("uint8", "uint16"), 1);
+  EXPECT_EQ(through("uint8", "int16"), 1);
+}
+
 TEST(Cleanup, KeepsALargeBroadcastOutOfTheFile) {
   const ir::Method method = parse("graph() { %a = aten.full([4096, 4096], 0, float32)  return %a }");
   passes::PassContext context;
