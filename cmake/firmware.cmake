@@ -6,13 +6,10 @@ taper_borrow_headers(flatbuffers)
 # FlatBuffers would otherwise include <locale>, for parsing that is never done.
 add_compile_definitions(FLATBUFFERS_LOCALE_INDEPENDENT=0)
 add_compile_definitions(TAPER_BARE_METAL)
-set(small_status ${PROJECT_SOURCE_DIR}/src/taper/firmware/small_status/small_status)
-add_compile_options(-include ${small_status}.h)
 
-add_library(taper_bare_metal STATIC ${small_status}.cpp)
-target_compile_options(taper_bare_metal PRIVATE -fno-exceptions -fno-rtti)
+add_library(taper_bare_metal STATIC)
 set_target_properties(taper_bare_metal PROPERTIES
-  OUTPUT_NAME taper_firmware ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  OUTPUT_NAME taper_firmware LINKER_LANGUAGE CXX ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_include_directories(taper_bare_metal PUBLIC ${PROJECT_SOURCE_DIR}/src)
 
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/taper/*/CMakeLists.txt)
@@ -26,8 +23,6 @@ foreach(list IN LISTS lists)
 endforeach()
 # Compiled as one source each, these are smaller and quicker to build.
 set_target_properties(taper_pte taper_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(src/taper/base/status.cpp TARGET_DIRECTORY taper_base
-  PROPERTIES COMPILE_DEFINITIONS Status=FullStatus)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # With Helium on, the assembler of binutils 2.40 takes a conditional `vcvtne` for a vector instruction, and fails.

@@ -1,67 +1,15 @@
 #pragma once
 
-#include <concepts>
-#include <cstdint>
-#include <initializer_list>
 #include <optional>
-#include <string_view>
 #include <utility>
 
-#include "taper/base/dtype.h"
-#include "taper/base/shape.h"
+#ifdef TAPER_BARE_METAL
+#include "taper/base/status/compact.h"
+#else
+#include "taper/base/status/full.h"
+#endif
 
 namespace taper {
-
-enum class Code : uint8_t {
-  ok,
-  invalid_program,   ///< The file is damaged, or is not what it claims to be.
-  invalid_argument,  ///< An input, or a value computed from one, is not acceptable.
-  unsupported,       ///< Well formed, but this build cannot run it.
-  out_of_memory,
-};
-
-/// One part of an error message: text, an integer, a dtype or a shape.
-class MessagePiece {
- public:
-  MessagePiece(std::string_view text) : text_(text) {}
-  MessagePiece(const char* text) : text_(text) {}
-  MessagePiece(DType dtype) : text_(name_of(dtype)) {}
-  MessagePiece(std::integral auto number) : number_(static_cast<int64_t>(number)) {}
-  MessagePiece(const Shape& shape) : shape_(&shape) {}
-
- private:
-  friend class Status;
-  std::string_view text_;
-  std::optional<int64_t> number_;
-  const Shape* shape_ = nullptr;
-};
-
-/// The outcome of work in the parts that have no heap and no exceptions. It carries its own message.
-class [[nodiscard]] Status {
- public:
-  Status() { text_[0] = '\0'; }
-  Status(Code code, std::initializer_list<MessagePiece> message);
-
-  bool ok() const { return code_ == Code::ok; }
-  Code code() const { return code_; }
-  std::string_view message() const { return {text_, length_}; }
-
-  /// This failure, with `context` and a colon in front of its message.
-  Status within(std::initializer_list<MessagePiece> context) const;
-
- private:
-  void append(std::string_view text);
-  void append(int64_t number);
-
-  Code code_ = Code::ok;
-  uint8_t length_ = 0;
-  char text_[254];
-};
-
-template <class... Pieces>
-[[gnu::cold]] Status fail(Code code, const Pieces&... message) {
-  return Status(code, {MessagePiece(message)...});
-}
 
 /// A `T`, or the failure that prevented it.
 template <class T>

@@ -3,8 +3,7 @@
 namespace taper::runtime {
 
 /// Named weights, .ptd files, dim orders other than row-major, and the reuse of unbounded tensors' memory. No program
-/// from
-/// `--emit-c` needs them, so the build with no operating system leaves their code out.
+/// from `--emit-c` needs them, so the build with no operating system leaves their code out.
 #ifdef TAPER_BARE_METAL
 constexpr bool has_host_features = false;
 #else

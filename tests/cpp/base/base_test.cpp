@@ -39,6 +39,13 @@ TEST(Status, BuildsItsMessageFromPieces) {
   EXPECT_EQ(status.within({"input ", 0}).message(), "input 0: got float32[2, -3] at -9223372036854775808");
 }
 
+TEST(Status, ShowsThatALongMessageWasCut) {
+  const std::string longest(254, 'x');
+  const Status status = fail(Code::unsupported, std::string_view(longest));
+  EXPECT_EQ(status.message(), longest);
+  EXPECT_EQ(status.within({"in"}).message(), "in: " + longest.substr(7) + "...");
+}
+
 TEST(Tensor, GrowsOnlyWhenAllowed) {
   float memory[4];
   Tensor tensor(DType::f32, {4}, memory, sizeof(memory));

@@ -1,6 +1,8 @@
-#include "taper/firmware/small_status/small_status.h"
+#include "taper/base/status/compact.h"
 
 #include <cstdarg>
+
+#include "taper/base/status/message.h"
 
 namespace taper {
 namespace {
@@ -8,12 +10,12 @@ namespace {
 /// A union, so that no constructor has to run at start-up.
 constinit union Latest {
   char none;
-  FullStatus failure;
+  Message message;
 } latest = {};
 
 }  // namespace
 
-std::string_view Status::message() const { return ok() ? std::string_view() : latest.failure.message(); }
+std::string_view Status::message() const { return ok() ? std::string_view() : latest.message.text(); }
 
 namespace compact {
 namespace {
@@ -32,11 +34,10 @@ MessagePiece next_piece(uint32_t kind, va_list& pieces) {
 }
 
 /// Not built in `latest`, because a piece may be the message that is there.
-FullStatus joined(uint32_t kinds, va_list& pieces) {
-  FullStatus failure;
-  for (; kinds != 0; kinds >>= kind_bits)
-    failure = FullStatus(Code::invalid_program, {failure.message(), next_piece(kinds % (1U << kind_bits), pieces)});
-  return failure;
+Message joined(uint32_t kinds, va_list& pieces) {
+  Message message;
+  for (; kinds != 0; kinds >>= kind_bits) message.append(next_piece(kinds % (1U << kind_bits), pieces));
+  return message;
 }
 
 }  // namespace
@@ -44,17 +45,17 @@ FullStatus joined(uint32_t kinds, va_list& pieces) {
 void describe(uint32_t kinds, ...) {
   va_list pieces;
   va_start(pieces, kinds);
-  latest = {.failure = joined(kinds, pieces)};
+  latest = {.message = joined(kinds, pieces)};
   va_end(pieces);
 }
 
 void prefix(uint32_t kinds, ...) {
   va_list pieces;
   va_start(pieces, kinds);
-  const FullStatus context = joined(kinds, pieces);
+  Message message = joined(kinds, pieces);
   va_end(pieces);
-  describe(kinds_of<std::string_view, const char*, std::string_view>(), passed(context.message()), passed(": "),
-           passed(latest.failure.message()));
+  message.append_cause(latest.message);
+  latest.message = message;
 }
 
 }  // namespace compact

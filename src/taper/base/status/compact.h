@@ -1,19 +1,16 @@
 #pragma once
 
-// Status, Result and `fail` for the build with no operating system, which includes this header first in every source.
+// Status and `fail` on a machine with no operating system. Include "taper/base/status.h".
 //
-// A host's Status carries its message, and each `fail` spells out the pieces of one. That is a sixth of the runtime's
+// A full Status carries its message, and each `fail` spells out the pieces of one. That is a sixth of the runtime's
 // code and most of its stack. Here a Status is only its Code, and the latest failure's message is in one static buffer.
 
-#ifndef Status  // It is defined for base/status.cpp, which still formats that message.
+#include <string_view>
+#include <type_traits>
 
-#define Status FullStatus
-#define Result FullResult
-#define fail fail_in_full
-#include "taper/base/status.h"
-#undef Status
-#undef Result
-#undef fail
+#include "taper/base/dtype.h"
+#include "taper/base/shape.h"
+#include "taper/base/status/code.h"
 
 namespace taper {
 namespace compact {
@@ -90,24 +87,6 @@ class [[nodiscard]] Status {
   Code code_ = Code::ok;
 };
 
-template <class T>
-class [[nodiscard]] Result {
- public:
-  Result(T value) : value_(std::move(value)) {}
-  Result(Status failure) : status_(failure) {}
-
-  bool ok() const { return value_.has_value(); }
-  Status status() const { return status_; }
-  T& operator*() { return *value_; }
-  const T& operator*() const { return *value_; }
-  T* operator->() { return &*value_; }
-  const T* operator->() const { return &*value_; }
-
- private:
-  std::optional<T> value_;
-  Status status_;
-};
-
 template <class... Pieces>
 [[gnu::always_inline]] inline Status fail(Code code, const Pieces&... message) {
   compact::describe(compact::kinds_of<Pieces...>(), compact::passed(message)...);
@@ -115,5 +94,3 @@ template <class... Pieces>
 }
 
 }  // namespace taper
-
-#endif
