@@ -54,6 +54,10 @@ HostTensor HostTensor::converted(DType dtype) const {
   return result;
 }
 
+void HostTensor::require_numel(size_t count) const {
+  require(std::cmp_equal(count, numel()), "the shape {} needs {}, found {}", shape_, counted(numel(), "value"), count);
+}
+
 void HostTensor::done_reading() const {
   if (storage_) storage_->done_with(bytes());
 }

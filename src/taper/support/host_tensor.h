@@ -28,9 +28,11 @@ class HostTensor {
   static HostTensor allocate(DType dtype, const Shape& shape);
   static HostTensor copy_of(const StridedView& view);
   static HostTensor copy_of(const Tensor& tensor);
+  /// Converts one value for each element. Any other count throws an Error.
   template <class T>
   static HostTensor from_values(DType dtype, const Shape& shape, std::span<const T> values) {
     HostTensor tensor = allocate(dtype, shape);
+    tensor.require_numel(values.size());
     for (int64_t i = 0; i < tensor.numel(); ++i) store_element(tensor.data_, dtype, i, values[i]);
     return tensor;
   }
@@ -64,6 +66,8 @@ class HostTensor {
   void done_reading() const;
 
  private:
+  void require_numel(size_t count) const;
+
   DType dtype_ = DType::f32;
   Shape shape_{0};
   void* data_ = nullptr;

@@ -124,7 +124,7 @@ TEST(Npy, ReadsWhatItWrites) {
   const double values[] = {1, 0, 2, 3, 0.5, 100};
   for (const DType dtype : {DType::boolean, DType::u8, DType::i64, DType::f16, DType::bf16, DType::f64}) {
     for (const Shape& shape : {Shape{}, Shape{6}, Shape{2, 0}, Shape{3, 2}}) {
-      const HostTensor tensor = HostTensor::from_values<double>(dtype, shape, values);
+      const HostTensor tensor = HostTensor::from_values<double>(dtype, shape, std::span(values).first(shape.numel()));
       const HostTensor back = npy::read(npy_of(tensor));
       EXPECT_EQ(back.dtype(), dtype == DType::bf16 ? DType::f32 : dtype);
       ASSERT_EQ(back.shape(), shape);

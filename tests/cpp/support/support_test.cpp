@@ -117,6 +117,14 @@ TEST(JsonWriter, NestsAndEscapes) {
 )");
 }
 
+TEST(HostTensor, TakesOneValueForEachElement) {
+  const int values[] = {1, 2, 3};
+  EXPECT_EQ(HostTensor::from_values<int>(DType::f32, {3}, values).at(2), 3);
+  EXPECT_TRUE(fails_with("[2, 2] needs 4 values, found 3", [&] {
+    return HostTensor::from_values<int>(DType::f32, {2, 2}, values);
+  }));
+}
+
 TEST(StoredTensor, IsInPlaceOnlyWhenDenseAndAligned) {
   std::vector<int16_t> numbers(8);
   std::iota(numbers.begin(), numbers.end(), 0);
