@@ -36,7 +36,7 @@ struct Report {
 
   /// What `--emit-c` wrote.
   struct Firmware {
-    /// The paths of the header and the source.
+    /// The paths of the header and the two sources.
     std::vector<std::string> files;
     std::vector<std::string> kernels, backends;
     uint64_t program_bytes = 0;

@@ -22,6 +22,14 @@ void find_gaps(const Target& target, const ir::Graph& graph, std::set<std::strin
   }
 }
 
+/// A line for each reason why the runtime cannot run some node.
+std::string gaps_in(const Target& target, const ir::Graph& graph) {
+  std::set<std::string> reasons;
+  std::string lines;
+  find_gaps(target, graph, reasons, lines);
+  return lines;
+}
+
 }  // namespace
 
 partition::Refusal missing_kernel(const Target& target, const ir::Node& node) {
@@ -35,18 +43,11 @@ partition::Refusal missing_kernel(const Target& target, const ir::Node& node) {
   return std::nullopt;
 }
 
-bool lacks_kernels(const Target& target, const ir::Graph& graph) {
-  std::set<std::string> reasons;
-  std::string lines;
-  find_gaps(target, graph, reasons, lines);
-  return !reasons.empty();
-}
+bool lacks_kernels(const Target& target, const ir::Graph& graph) { return !gaps_in(target, graph).empty(); }
 
 void require_kernels(const Target& target, const ir::Graph& graph) {
-  std::set<std::string> reasons;
-  std::string lines;
-  find_gaps(target, graph, reasons, lines);
-  require(reasons.empty(), "the target cannot run this model:{}", lines);
+  const std::string gaps = gaps_in(target, graph);
+  require(gaps.empty(), "the target cannot run this model:{}", gaps);
 }
 
 }  // namespace taper::compiler

@@ -38,8 +38,6 @@ std::optional<ops::PerTensor> common_grid(const Node& node) {
 /// The producer of a value that has one use.
 const Node* only_from(Value value) { return value.has_one_use() ? value.producer() : nullptr; }
 
-bool is_clamp(const Node* node) { return node != nullptr && (node->is(ops::relu) || node->is(ops::clamp)); }
-
 /// The node again, on another first operand, just before `place`.
 Value repeat(ir::Graph& graph, const Node& node, Value input, const Node& place) {
   ir::Arguments arguments = node.arguments();
@@ -97,6 +95,8 @@ class Trailing {
 };
 
 }  // namespace
+
+bool is_clamp(const Node* node) { return node != nullptr && (node->is(ops::relu) || node->is(ops::clamp)); }
 
 bool same_grid(ops::PerTensor a, const ops::PerTensor& b) {
   a.input = b.input;

@@ -25,6 +25,8 @@ bool isolate_trailing_moves(ir::Graph& graph, const Isolation& isolation);
 /// The users of `grid.input`, which a node computes, read it quantized and dequantized from now on.
 void insert_rounding(ir::Graph& graph, ops::PerTensor grid);
 
+/// Whether there is a node, and it only limits its operand to a range.
+bool is_clamp(const ir::Node* node);
 /// Whether the integers of one conversion survive the other, whatever they convert.
 bool same_grid(ops::PerTensor a, const ops::PerTensor& b);
 

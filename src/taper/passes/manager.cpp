@@ -1,10 +1,9 @@
 #include "taper/passes/manager.h"
 
-#include <chrono>
-
 #include "taper/ir/verify.h"
 #include "taper/ops/core/control.h"
 #include "taper/support/error_context.h"
+#include "taper/support/stopwatch.h"
 #include "taper/support/text.h"
 
 namespace taper::passes {
@@ -26,11 +25,10 @@ void PassManager::run(ir::Graph& graph, PassContext& context, const Watcher& wat
   for (int round = 0; round < round_limit_; ++round) {
     firing.clear();
     for (const Pass& pass : passes_) {
-      const auto start = std::chrono::steady_clock::now();
+      const Stopwatch stopwatch;
       const bool changed = within("in the pass " + pass.name, [&] { return run_everywhere(pass, graph, context); });
-      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
       if (changed) firing.push_back(pass.name);
-      if (watcher) watcher({pass, changed, elapsed.count()}, graph);
+      if (watcher) watcher({pass, changed, stopwatch.milliseconds() / 1e3}, graph);
     }
     if (firing.empty()) return;
     within("after the passes " + join(firing), [&] { ir::verify(graph); });

@@ -2,7 +2,6 @@
 // Quantizing again on the same grid changes nothing, which is what lets these rules keep every integer.
 
 #include "taper/ir/builder.h"
-#include "taper/ops/core/activation.h"
 #include "taper/ops/core/convolution.h"
 #include "taper/ops/core/indexing.h"
 #include "taper/ops/core/matrix.h"
@@ -26,7 +25,6 @@ Value reapplied(const Node& node, Value input) {
 }
 
 bool is_move(const Node* node) { return node != nullptr && (node->is(view) || node->is(permute)); }
-bool is_clamp(const Node* node) { return node != nullptr && (node->is(relu) || node->is(clamp)); }
 Value first_operand(const Node* node) { return node->inputs().front(); }
 
 bool is_dequantized_weight(Value value) { return is_dequantized(value) && first_operand(value.producer()).constant(); }
