@@ -182,8 +182,13 @@ def test_a_file_and_flags_give_the_same_bytes(tmp_path, digits_pte):
         ("bench m.pte --output-dir out", "--output-dir does not apply"),
         ("compile m.pt2 --repeat 2", "--repeat does not apply"),
         ("compile m.pt2 --target portble", "did you mean 'portable'?"),
-        ("compile m.pt2 -o ./m.pt2", "would overwrite the archive"),
-        ("compile m.pt2 -o out --report out", "both name"),
+        ("compile m.pt2 -o ./m.pt2", "--output would overwrite m.pt2"),
+        ("compile a=m.pt2 --debug-file m.pt2 -o out", "--debug-file would overwrite m.pt2"),
+        ("compile m.pt2 -o out --report out", "--output and --report both name out"),
+        ("run m.pte --input x.npy --etdump x.npy", "--etdump would overwrite x.npy"),
+        ("run m.pte --data w.ptd --etdump w.ptd", "--etdump would overwrite w.ptd"),
+        ("profile m.pte --input x.npy --trace x.npy", "--trace would overwrite x.npy"),
+        ("compare m.pt2 m.pte --json out --html out", "--html and --json both name out"),
         ("compile m.pt2 m.pt2 -o out", "needs a method name"),
         ("compile a=m.pt2 a=m.pt2 -o out", "two archives have the method name 'a'"),
         ("compile a=m.pt2 b=m.pt2", "need -o"),
@@ -194,6 +199,12 @@ def test_wrong_usage_exits_2(tmp_path, digits_pte, words, phrase):
     shutil.copy(digits_pte, tmp_path / "m.pte")
     assert phrase in taper(*words.split(), status=2, cwd=tmp_path).stderr
     assert sorted(os.listdir(tmp_path)) == ["m.pt2", "m.pte"]
+
+
+def test_the_report_may_not_replace_the_configuration(tmp_path):
+    (tmp_path / "c.json").write_text("{}")
+    words = "compile", DIGITS, "-o", "m.pte", "--config", "c.json", "--report", "c.json"
+    assert "--report would overwrite c.json" in taper(*words, status=2, cwd=tmp_path).stderr
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

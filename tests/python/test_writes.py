@@ -76,9 +76,9 @@ def test_a_kill_after_the_program_is_written_and_before_it_takes_its_name(folder
     assert contents_of(folder / "disk") == {"old": "old"}
 
 
-def test_more_results_than_the_soft_limit_on_open_files(folder):
+def test_more_results_than_the_limit_on_open_files(folder):
     def lower_limit():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (32, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
 
     (folder / "samples").mkdir()
     for index in range(50):

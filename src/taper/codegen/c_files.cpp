@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <list>
 
 #include "taper/codegen/c_text.h"
 #include "taper/formats/pte/files.h"
 #include "taper/support/error.h"
-#include "taper/support/output_file.h"
+#include "taper/support/output_files.h"
 #include "taper/support/text.h"
 
 namespace taper::codegen {
@@ -173,13 +172,12 @@ std::vector<std::string> write_c_files(Bytes program, const Footprint& footprint
       {"_pte.h", writer.header()}, {"_pte.c", writer.array()}, {"_registry.c", writer.registry()}};
   make_folder(folder);
   std::vector<std::string> paths;
-  // The three belong together, so none replaces an older one until all are written.
-  std::list<OutputFile> files;
+  OutputFiles files;
   for (const auto& [ending, text] : texts) {
     paths.push_back(std::filesystem::path(folder) / (prefix + std::string(ending)));
-    files.emplace_back(paths.back()).write_text(text);
+    files.add(paths.back()).write_text(text);
   }
-  for (OutputFile& file : files) file.commit();
+  files.commit();
   return paths;
 }
 

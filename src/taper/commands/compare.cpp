@@ -2,7 +2,6 @@
 
 #include "taper/backends/tensorrt/run/driver.h"
 #include "taper/commands/compile.h"
-#include "taper/commands/distinct_files.h"
 #include "taper/commands/inputs.h"
 #include "taper/commands/inspection.h"
 #include "taper/commands/traces.h"
@@ -16,7 +15,7 @@
 #include "taper/inspect/record.h"
 #include "taper/ir/sizes/bindings.h"
 #include "taper/support/error_context.h"
-#include "taper/support/output_file.h"
+#include "taper/support/output_files.h"
 #include "taper/support/text.h"
 
 namespace taper::commands {
@@ -87,11 +86,6 @@ Pair open_pair(const Invocation& invocation) {
     options::misuse("--device is about a run, and --etdump takes the place of that");
   if (operands.size() == 2 && !options.pre_gen_pte.empty()) options::misuse("--pre-gen-pte names a second program");
   device::require_device_for_its_options(options);
-  std::vector<std::string> read(operands.begin(), operands.end());
-  for (const auto& more :
-       {options.inputs, options.expected, {options.etdump, options.debug_buffer, options.debug_file}})
-    read.insert(read.end(), more.begin(), more.end());
-  require_distinct(std::vector{options.json_file, options.html, options.reproducer}, read);
 
   Pair pair{options, pt2::Archive(operands[0]), {}, operands.back()};
   pair.program = operands.size() == 1
@@ -261,10 +255,12 @@ Inspection compare(const Invocation& invocation, bool wants_page) {
     const inspect::Profile times = time_program(pair, calls.at(0));
     inspection.page = inspect::to_html(pair.path, pair.compiled, &findings.comparison, &times);
   }
-  if (!options.html.empty()) write_file(options.html, inspection.page);
-  if (!options.json_file.empty()) write_file(options.json_file, inspection.json);
+  OutputFiles files;
+  if (!options.html.empty()) files.add(options.html).write_text(inspection.page);
+  if (!options.json_file.empty()) files.add(options.json_file).write_text(inspection.json);
   if (!options.reproducer.empty() && findings.blames_a_rewrite())
-    write_file(options.reproducer, findings.blame->reproducer);
+    files.add(options.reproducer).write_text(findings.blame->reproducer);
+  files.commit();
   return inspection;
 }
 

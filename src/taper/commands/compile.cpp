@@ -12,18 +12,6 @@ namespace {
 using compiler::MethodSource;
 using options::misuse;
 
-void check_distinct_files(std::span<const MethodSource> sources, const Options& options) {
-  if (same_file(options.output, options.report)) misuse("--output and --report both name {}", options.report);
-  for (const std::string& other : {options.output, options.report}) {
-    if (same_file(options.debug_file, other)) misuse("--debug-file names {}, which is written as well", other);
-  }
-  for (const MethodSource& source : sources) {
-    if (same_file(options.debug_file, source.path)) misuse("--debug-file would overwrite the archive {}", source.path);
-    if (same_file(options.output, source.path)) misuse("--output would overwrite the archive {}", source.path);
-    if (same_file(options.report, source.path)) misuse("--report would overwrite the archive {}", source.path);
-  }
-}
-
 Compilation compile_into(Sink& sink, std::span<const MethodSource> sources, const Options& options) {
   std::optional<OutputFile> report_file;
   if (!options.report.empty()) report_file.emplace(options.report);
@@ -46,7 +34,9 @@ SharedBytes pre_generated(const std::string& archive, const Options& options) {
 }  // namespace
 
 Compilation compile(std::span<const MethodSource> sources, const Options& options) {
-  check_distinct_files(sources, options);
+  std::vector<std::string> archives;
+  for (const MethodSource& source : sources) archives.push_back(source.path);
+  require_distinct_files(options, std::move(archives));
   const bool compiles = options.pre_gen_pte.empty();
   if (!compiles && !options.emit_c.empty()) misuse("--emit-c needs a compile, and --pre-gen-pte compiles nothing");
   if (options.output.empty()) {

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <span>
 #include <string>
+#include <vector>
+
+#include "taper/options/options.h"
 
 namespace taper::commands {
 
-/// Whether two paths, neither of them empty, lead to one file.
-bool same_file(const std::string& a, const std::string& b);
-
-/// Throws a UsageError if a file that the command writes is another of those, or one that it reads.
-void require_distinct(std::span<const std::string> written, std::span<const std::string> read);
+/// Throws a UsageError if an option that names a file to write names the file of another option, or one of `inputs`.
+void require_distinct_files(const Options& options, std::vector<std::string> inputs);
 
 }  // namespace taper::commands

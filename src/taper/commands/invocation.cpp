@@ -1,5 +1,6 @@
 #include "taper/commands/invocation.h"
 
+#include "taper/commands/distinct_files.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/text.h"
 
@@ -14,6 +15,9 @@ Options resolve(const options::CommandLine& line, options::Groups groups, const 
   }
   if (!resolved.options.debug_buffer.empty() && resolved.options.etdump.empty())
     options::misuse("--debug-buffer needs --etdump");
+  std::vector<std::string> inputs = line.operands;
+  inputs.push_back(line.config_path);
+  require_distinct_files(resolved.options, std::move(inputs));
   return resolved.options;
 }
 

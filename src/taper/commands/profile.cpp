@@ -1,6 +1,5 @@
 #include "taper/inspect/profile.h"
 
-#include "taper/commands/distinct_files.h"
 #include "taper/commands/inspection.h"
 #include "taper/commands/program.h"
 #include "taper/commands/traces.h"
@@ -16,8 +15,6 @@ using inspect::Compiled;
 using inspect::Trace;
 
 Compiled read_method(const SharedBytes& file, const std::string& path, const Options& options) {
-  const std::vector<std::string> read = {path, options.etdump, options.debug_buffer, options.debug_file};
-  require_distinct(std::vector{options.html, options.trace}, read);
   Compiled compiled = within(path, [&] { return inspect::read_compiled(file, options.method, options.debug_file); });
   if (!compiled.has_debug_data()) note(path + " has no debug data, so its time cannot be traced to the source");
   return compiled;

@@ -1,6 +1,5 @@
 #include "taper/compiler/compiler.h"
 
-#include <chrono>
 #include <set>
 
 #include "taper/compiler/firmware.h"
@@ -16,7 +15,8 @@
 #include "taper/quantize/keep_list.h"
 #include "taper/quantize/quantizer.h"
 #include "taper/support/error_context.h"
-#include "taper/support/output_file.h"
+#include "taper/support/output_files.h"
+#include "taper/support/stopwatch.h"
 #include "taper/support/text.h"
 
 namespace taper::compiler {
@@ -94,14 +94,16 @@ void verify_methods(std::span<const pt2::Archive> archives, std::span<const insp
 
 void write_artifacts(const std::string& folder, std::span<const emit::LoweredMethod> methods) {
   make_folder(folder);
+  OutputFiles files;
   size_t index = 0;
   for (const emit::LoweredMethod& method : methods) {
     for (const partition::DelegateBlob& blob : method.delegates) {
       const std::string stem = fmt::format("{}/partition_{}", folder, index++);
-      if (blob.artifacts.empty()) write_file(stem + ".bin", text_of(blob.bytes));
-      for (const auto& [extension, bytes] : blob.artifacts) write_file(stem + extension, text_of(bytes));
+      if (blob.artifacts.empty()) files.add(stem + ".bin").write(blob.bytes);
+      for (const auto& [extension, bytes] : blob.artifacts) files.add(stem + extension).write(bytes);
     }
   }
+  files.commit();
 }
 
 void require_delegates_for_their_options(const Target& target, const Options& options) {
@@ -117,7 +119,7 @@ void require_delegates_for_their_options(const Target& target, const Options& op
 
 Report compile(std::span<const MethodSource> sources, const Options& given, Sink& sink, const Passes& extra_passes,
                const RewriteWatcher& watcher) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   const Options options = adapted_to_firmware(given);
   const Target target = find_target(options);
   require_options_of_target(options);
@@ -173,7 +175,7 @@ Report compile(std::span<const MethodSource> sources, const Options& given, Sink
   if (!options.no_verify) verify_methods(archives, debug, options, sink, report);
   if (!options.emit_c.empty()) emit_c(sink.contents().bytes, sources, options, report);
   if (!options.debug_file.empty()) write_file(options.debug_file, text_of(debug_data.bytes()));
-  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  report.seconds = stopwatch.milliseconds() / 1e3;
   return report;
 }
 

@@ -81,6 +81,13 @@ void OutputFile::commit() {
     write_all(device, contents().bytes);
     return;
   }
+  stage();
+  check_call(std::rename(staging_.c_str(), destination_.c_str()) == 0);
+  staging_exists_ = false;
+}
+
+void OutputFile::stage() {
+  if (staging_.empty() || !file_) return;
   // A network file system may report a full disk only when a descriptor is closed.
   check_call(::close(::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)) == 0);
   if (!staging_exists_) {
@@ -88,8 +95,7 @@ void OutputFile::commit() {
     check_call(::linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, staging_.c_str(), AT_SYMLINK_FOLLOW) == 0);
     staging_exists_ = true;
   }
-  check_call(std::rename(staging_.c_str(), destination_.c_str()) == 0);
-  staging_exists_ = false;
+  file_ = Descriptor();
 }
 
 void OutputFile::check_call(bool succeeded) const {

@@ -24,6 +24,10 @@ class OutputFile final : public Sink {
   void commit();
 
  private:
+  friend class OutputFiles;
+
+  /// Closes the file under its staging name, unless it is for a device or a pipe. Only `commit` may follow.
+  void stage();
   /// Throws an Error with the text of `errno` unless `succeeded`.
   void check_call(bool succeeded) const;
   void write_all(const Descriptor& file, Bytes bytes) const;
