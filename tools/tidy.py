@@ -12,11 +12,14 @@ import os
 import re
 import shlex
 import subprocess
+import sysconfig
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+import nanobind
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
@@ -76,14 +79,23 @@ def own_flags(command: str) -> tuple[str, ...]:
     )
 
 
-def unchecked_sources(files: list[Path], cache: Path) -> Iterator[Source]:
+def flags_by_source() -> dict[Path, tuple[str, ...]]:
+    """Those of the main build, and of the sources that only the wheel or the firmware has."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries if entry["file"].endswith(".cpp")}
+    flags = {Path(entry["file"]).resolve(): own_flags(entry["command"]) for entry in entries}
+    python = (f"-isystem{nanobind.include_dir()}", f"-isystem{sysconfig.get_path('include')}", '-DTAPER_VERSION=""')
+    flags |= dict.fromkeys(ROOT.glob("src/python/*.cpp"), python)
+    flags[ROOT / "src/taper/base/status/compact.cpp"] = ("-DTAPER_BARE_METAL",)
+    return {path: words for path, words in flags.items() if path.suffix == ".cpp"}
+
+
+def unchecked_sources(files: list[Path], cache: Path) -> Iterator[Source]:
+    known = flags_by_source()
     about = subprocess.run(["clang-tidy", "--version"], capture_output=True, text=True, check=True).stdout
     version = [line for line in about.splitlines() if "version" in line]
     cache.mkdir(parents=True, exist_ok=True)
-    for path in sorted(sources_to_check(files, set(commands))):
-        flags = own_flags(commands[path])
+    for path in sorted(sources_to_check(files, set(known))):
+        flags = known[path]
         digest = hashlib.sha256(f"{version} {COMMON_FLAGS} {flags}".replace(str(ROOT), "").encode())
         for file in (*sorted(inputs_of(path)), SETTINGS):
             digest.update(hashlib.sha256(file.read_bytes()).digest())
