@@ -6,10 +6,9 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 
-from benchmarks.commands import TAPER, BenchmarkError, installed_tools, output_of
+from benchmarks.commands import TAPER, BenchmarkError, installed_tools, json_of, output_of
 from benchmarks.folder import ModelFolder
-from benchmarks.quantized_tables import json_of, only
-from benchmarks.tables import Plan, heading, row
+from benchmarks.tables import Plan, heading, only, row
 
 NPUS = {"mobilenet_v2": "ethos-u55-128", "resnet18": "ethos-u55-128", "deit_tiny": "ethos-u85-256"}
 

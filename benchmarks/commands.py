@@ -31,6 +31,11 @@ def output_of(*words: object) -> str:
     return done.stdout
 
 
+def json_of(*words: object) -> Any:
+    """The last line that the command prints."""
+    return json.loads(output_of(*words).splitlines()[-1])
+
+
 def installed_tools(target: str) -> dict[str, Path]:
     """Installs a target's tools, and gives the folder of each by its title."""
     lines = re.findall(r"^\S+: (.*) is in (.*) \(licence", output_of(TAPER, "setup", target), re.MULTILINE)
@@ -99,7 +104,7 @@ def profile_of(file: Path, folder: ModelFolder, threads: int, *flags: object) ->
 
 def time_in_peer(peer: str, file: Path, folder: ModelFolder, threads: int) -> float:
     """The median milliseconds of a call whose result is right."""
-    figures = json.loads(output_of(*PEER_PROGRAM, "time", peer, file, folder.path, threads).splitlines()[-1])
+    figures = json_of(*PEER_PROGRAM, "time", peer, file, folder.path, threads)
     require_right(figures["error"], f"{file.name} in {PEERS[peer].title}", folder)
     return float(figures["median_ms"])
 

@@ -3,9 +3,8 @@
 import sys
 from collections.abc import Callable, Iterator
 
-from benchmarks.commands import BenchmarkError
-from benchmarks.quantized_tables import json_of, only
-from benchmarks.tables import Plan, compile_cost, heading, row
+from benchmarks.commands import BenchmarkError, json_of
+from benchmarks.tables import Plan, compile_cost, heading, only, row
 
 NEUTRON_PROGRAM = (sys.executable, "-m", "benchmarks.neutron")
 

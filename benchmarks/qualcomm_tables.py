@@ -9,8 +9,7 @@ from dataclasses import replace
 
 from benchmarks.commands import TAPER, cost_of, error_in_taper, installed_tool, output_of, require_right
 from benchmarks.folder import ModelFolder
-from benchmarks.quantized_tables import only
-from benchmarks.tables import Plan, heading, row
+from benchmarks.tables import Plan, heading, only, row
 
 QNN = ("--target", "qnn", "--soc-model", "SM8650")
 

@@ -1,6 +1,5 @@
 """The measurements of quantized models."""
 
-import json
 import os
 import subprocess
 import sys
@@ -8,25 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 from benchmarks import commands, onnx_int8, pt2e
-from benchmarks.commands import PEER_PROGRAM, TAPER, output_of, time_in_peer, time_in_taper
+from benchmarks.commands import PEER_PROGRAM, TAPER, json_of, output_of, time_in_peer, time_in_taper
 from benchmarks.folder import ModelFolder
 from benchmarks.peers import PEERS
-from benchmarks.tables import Plan, Timer, compile_cost, heading, race, row
+from benchmarks.tables import Plan, Timer, compile_cost, heading, only, race, row
 
 PT2E_PROGRAM = (sys.executable, "-m", "benchmarks.pt2e")
 ACCURACY_PROGRAM = (sys.executable, "-m", "benchmarks.accuracy")
 CONVOLUTIONAL = ("mobilenet_v2", "resnet18", "resnet50")
-
-
-def only(plan: Plan, models: Sequence[str]) -> Plan:
-    return replace(plan, models=[name for name in models if name in plan.models])
-
-
-def json_of(*words: object) -> Any:
-    return json.loads(output_of(*words).splitlines()[-1])
 
 
 @cache

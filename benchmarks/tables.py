@@ -37,6 +37,10 @@ class Plan:
         return (commands.exported(self.cache / name) for name in self.models)
 
 
+def only(plan: Plan, models: Sequence[str]) -> Plan:
+    return replace(plan, models=[name for name in models if name in plan.models])
+
+
 def row(*cells: object) -> str:
     return f"| {' | '.join(map(str, cells))} |"
 
