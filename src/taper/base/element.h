@@ -42,6 +42,9 @@ constexpr To element_cast(From value) {
   } else if constexpr (is_half_type<To>) {
     return To(static_cast<float>(value));
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+    if constexpr (std::is_same_v<To, uint64_t>) {
+      if (value >= 0x1p63 && value < 0x1p64) return static_cast<To>(value);
+    }
     // NaN and numbers out of range become the lowest integer, as they do in PyTorch on x86.
     using Wide = std::conditional_t<sizeof(To) == 4 && std::is_signed_v<To>, int32_t, int64_t>;
     constexpr auto lowest = std::numeric_limits<Wide>::min();

@@ -27,6 +27,11 @@ TEST(Half, RoundsToNearestEven) {
   EXPECT_EQ(static_cast<float>(BFloat16(259.0F)), 260.0F);
 }
 
+TEST(Element, CastsAFloatToEveryUnsignedIntegerThatHoldsIt) {
+  EXPECT_EQ(element_cast<uint64_t>(1e19), 10'000'000'000'000'000'000U);
+  EXPECT_EQ(element_cast<uint32_t>(3e9F), 3'000'000'000U);
+}
+
 TEST(DType, PromotesAsPyTorchDoes) {
   EXPECT_EQ(promote_types(DType::u8, DType::i8), DType::i16);
   EXPECT_EQ(promote_types(DType::f16, DType::bf16), DType::f32);
