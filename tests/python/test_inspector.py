@@ -76,6 +76,27 @@ def test_other_weights_get_a_warning_and_their_node_is_named(tmp_path, model):
     assert result["blame"]["pass"] is None
 
 
+def test_a_value_that_became_nan_is_not_called_exact(tmp_path):
+    module, inputs = nn.Linear(3, 2), [torch.randn(1, 3)]
+    sound = export(tmp_path, module, inputs, name="sound")
+    module.weight.data.fill_(torch.nan)
+    broken = export(tmp_path, module, inputs).compile()
+    text = taper("compare", sound.path, broken.path, "--json", tmp_path / "gap.json", status=3).stdout
+    (row,) = json.loads((tmp_path / "gap.json").read_text())["rows"]
+    assert "exact" not in text and "-inf" in text
+    assert (row["snr_db"], row["own"]["snr_db"], row["cosine"]) == (-400, -400, 0)
+
+
+def test_verification_tells_of_nan_that_no_operator_is_at_fault_for(tmp_path):
+    class Root(nn.Linear):
+        def forward(self, x):
+            return (super().forward(x) - 0.5).sqrt()
+
+    model = export(tmp_path, Root(8, 64), [torch.randn(64, 8)])
+    done = taper("compile", model.path, "--target", "xnnpack", "--quantize", "int8")
+    assert "NaN or infinite on one side only" in done.stdout and "no operator is at fault" in done.stderr
+
+
 @pytest.mark.parametrize("flags", [(), ("--strip-debug",)])
 def test_another_graph_is_refused(tmp_path, model, flags):
     other = export(tmp_path, nn.Conv2d(3, 2, 1), model.inputs).compile(*flags)
@@ -212,13 +233,16 @@ def test_the_stock_runtimes_etdump_stands_in_for_a_run(tmp_path, model):
         compare(tmp_path, model.path, path, *dump, "--input", tmp_path / "other.npy", status=3)
 
 
+def chromium(page, *flags):
+    quiet = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
+    return ["timeout", "300", "chromium", *quiet, f"--user-data-dir={page.parent / 'profile'}", *flags, page.as_uri()]
+
+
 def in_browser(page, script):
     """Runs `script` in the page, and returns what it gives as `result`."""
     show = "document.body.textContent = JSON.stringify(result)"
     page.write_text(f"{page.read_text()}<script>{script}; {show}</script>")
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
-    command = ["chromium", *flags, f"--user-data-dir={page.parent / 'profile'}", "--dump-dom", page.as_uri()]
-    document = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
+    document = subprocess.run(chromium(page, "--dump-dom"), capture_output=True, text=True, check=True).stdout
     return json.loads(html.unescape(re.search(r"<body>(.*)</body>", document, re.DOTALL)[1]))
 
 
@@ -265,3 +289,27 @@ def test_the_page_draws_only_the_rows_in_view(tmp_path, model):
     """
     count, first = in_browser(page, script)
     assert count < 30 and first == "n4000"
+
+
+@needs_browser
+def test_the_chart_is_drawn_when_the_page_gets_its_size_late(tmp_path, model):
+    """As in a notebook's frame: the script runs with no room, and no resize event follows."""
+    page = tmp_path / "page.html"
+    taper("compare", model.path, "--html", page)
+    script = """
+      document.documentElement.style.display = "block";
+      // Observers are told in the order that they were made, so the page's own has drawn by then.
+      new ResizeObserver(() => {
+        const {width, height} = $("depth");
+        const inked = width > 0 && $("depth").getContext("2d").getImageData(0, 0, width, height).data.some(Boolean);
+        console.log(`chart: ${inked ? "drawn" : "empty"}`);
+      }).observe(document.body);
+    """
+    no_event = 'addEventListener("resize", event => event.stopImmediatePropagation())'
+    hidden = page.read_text().replace("<style>", f"<script>{no_event}</script><style>html {{ display: none; }}", 1)
+    page.write_text(f"{hidden}<script>{script}</script>")
+    # --dump-dom does not wait for a frame to be rendered.
+    with subprocess.Popen(chromium(page, "--enable-logging=stderr"), stderr=subprocess.PIPE, text=True) as browser:
+        said = next((line for line in browser.stderr if "chart: " in line), "")
+        browser.terminate()
+    assert "chart: drawn" in said

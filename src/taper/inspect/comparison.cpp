@@ -14,7 +14,16 @@ constexpr size_t brief_rows = 20;
 constexpr size_t most_names = 6;
 
 /// JSON has no infinity, and no float is this close without being equal.
-double finite_snr(const Gap& gap) { return std::clamp(gap.snr_db(), -400.0, 400.0); }
+constexpr double most_snr = 400;
+
+/// A gap measures only the elements that are finite on both sides, in tensors of one shape.
+bool is_beyond_measure(const Gap& gap, const Row& row) {
+  return gap.non_finite_mismatches() > 0 || (gap.count() == 0 && !row.problem.empty());
+}
+
+double finite_snr(const Gap& gap, const Row& row) {
+  return is_beyond_measure(gap, row) ? -most_snr : std::clamp(gap.snr_db(), -most_snr, most_snr);
+}
 
 std::string label_of(const ir::SourceNode& source, uint32_t output) {
   return output == 0 ? source.name : fmt::format("{}[{}]", source.name, output);
@@ -25,14 +34,17 @@ std::string some_of(std::span<const std::string> names) {
   return fmt::format("{} and {} more", join(names.last(most_names)), names.size() - most_names);
 }
 
-std::string decibels(const Gap& gap) { return gap.max_abs() == 0 ? "exact" : fmt::format("{:.1f}", finite_snr(gap)); }
+std::string decibels(const Gap& gap, const Row& row) {
+  if (is_beyond_measure(gap, row)) return "-inf";
+  return gap.max_abs() == 0 ? "exact" : fmt::format("{:.1f}", finite_snr(gap, row));
+}
 
 std::string line_of(const Row& row) {
   const Gap& gap = row.accumulated;
   const Gap::NonFinite& odd = gap.in_actual();
   return fmt::format("{} {:<30} {:>9.2e} {:>9.2e} {:>8.6f} {:>7} {:>7}  {}{}\n", row.diverges ? '!' : ' ',
-                     label_of(row.source, row.output), gap.max_abs(), gap.mse(), gap.cosine(), decibels(gap),
-                     decibels(row.own), location_of(row.source),
+                     label_of(row.source, row.output), gap.max_abs(), gap.mse(), gap.cosine(), decibels(gap, row),
+                     decibels(row.own, row), location_of(row.source),
                      odd.nan + odd.infinite > 0 ? fmt::format(" ({} NaN, {} infinite)", odd.nan, odd.infinite) : "");
 }
 
@@ -60,6 +72,12 @@ std::string unmatched_lines(const Comparison& comparison, bool detailed) {
   for (const auto& [reason, names] : by_reason)
     text += fmt::format("  unmatched: {}: {}\n", detailed ? join(names) : some_of(names), reason);
   return text;
+}
+
+void write_gap(const Gap& gap, const Row& row, JsonWriter& json) {
+  json.member("max_abs", gap.max_abs()).member("mse", gap.mse()).member("snr_db", finite_snr(gap, row));
+  json.member("cosine", gap.cosine()).member("nan", gap.in_actual().nan).member("inf", gap.in_actual().infinite);
+  json.member("non_finite_mismatches", gap.non_finite_mismatches());
 }
 
 void write_source(const ir::SourceNode& source, uint32_t output, JsonWriter& json) {
@@ -105,18 +123,12 @@ std::string to_text(const Comparison& comparison, bool detailed) {
                             comparison.unmatched.size(), faults);
 }
 
-void write_members(const Gap& gap, JsonWriter& json) {
-  json.member("max_abs", gap.max_abs()).member("mse", gap.mse()).member("snr_db", finite_snr(gap));
-  json.member("cosine", gap.cosine()).member("nan", gap.in_actual().nan).member("inf", gap.in_actual().infinite);
-  json.member("non_finite_mismatches", gap.non_finite_mismatches());
-}
-
 void write_members(const Comparison& comparison, JsonWriter& json) {
   json.key("rows").begin_array();
   for (const Row& row : comparison.rows) {
     write_source(row.source, row.output, json.begin_object());
-    write_members(row.accumulated, json);
-    write_members(row.own, json.key("own").begin_object());
+    write_gap(row.accumulated, row, json);
+    write_gap(row.own, row, json.key("own").begin_object());
     json.end().member("allowed", row.allowed).member("diverges", row.diverges).member("problem", row.problem);
     json.member("probed", row.probed).key("fused").array(row.fused).end();
   }

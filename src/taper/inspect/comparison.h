@@ -54,7 +54,5 @@ std::string describe_divergence(const Comparison::Row& row);
 std::string to_text(const Comparison& comparison, bool detailed);
 /// Adds the members `rows`, `unmatched`, `first_divergence` and `probing_changed_outputs` to an open object.
 void write_members(const Comparison& comparison, JsonWriter& json);
-/// Adds the measures of a gap to an open object.
-void write_members(const Gap& gap, JsonWriter& json);
 
 }  // namespace taper::inspect

@@ -56,7 +56,7 @@ class Verifier {
     const bool quantized = is_quantized(compiled_.debug);
     const bool in_half = std::ranges::any_of(compiled_.debug.sources, &MethodDebug::Source::in_half);
     const double notable = quantized ? notable_noise : in_half ? notable_half_rounding : notable_rounding;
-    if (needed_a_look_ && !is_random_ && worst_ > notable) {
+    if (needed_a_look_ && !is_random_ && (worst_ > notable || !unmeasured_.empty())) {
       result_.notes.push_back(fmt::format(
           "the outputs differ from the source's ({}), but no operator is at fault: {}. `taper compare` shows where",
           outcome(), quantized ? "it is the noise of quantization" : "the model amplifies rounding"));
@@ -67,6 +67,10 @@ class Verifier {
  private:
   std::string outcome() const {
     if (is_random_) return "apart from its random numbers";
+    return unmeasured_.empty() ? closeness() : fmt::format("{}, apart from {}", closeness(), unmeasured_);
+  }
+
+  std::string closeness() const {
     if (worst_ == 0) return needed_a_look_ ? "within rounding" : "exact";
     return std::isfinite(worst_) ? fmt::format("SNR {:.0f} dB", -20 * std::log10(worst_)) : "within rounding";
   }
@@ -88,8 +92,12 @@ class Verifier {
   bool is_close(const Tensors& expected, const Tensors& actual) {
     bool close = expected.size() == actual.size();
     for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
-      if (expected[i].shape() != actual[i].shape()) return false;
+      if (expected[i].shape() != actual[i].shape()) {
+        unmeasured_ = "an output of another shape";
+        return false;
+      }
       const Gap gap(expected[i], actual[i]);
+      if (gap.non_finite_mismatches() > 0) unmeasured_ = "elements that are NaN or infinite on one side only";
       const double tolerance = rounding_tolerance(expected[i].dtype());
       close = close && gap.non_finite_mismatches() == 0 && gap.relative_l2() <= tolerance;
       worst_ = std::max(worst_, gap.relative_l2());
@@ -142,6 +150,8 @@ class Verifier {
   size_t calls_ = 0;
   /// The largest relative error of an output.
   double worst_ = 0;
+  /// A difference that `worst_` cannot show, or empty.
+  std::string_view unmeasured_;
   bool needed_a_look_ = false;
   bool is_random_ = false;
 };

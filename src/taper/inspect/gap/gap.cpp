@@ -55,7 +55,8 @@ double Gap::relative_l2() const {
 double Gap::snr_db() const { return -20 * std::log10(relative_l2()); }
 
 double Gap::cosine() const {
-  if (reference_energy_ == 0 || actual_energy_ == 0) return reference_energy_ == actual_energy_ ? 1 : 0;
+  if (reference_energy_ == 0 || actual_energy_ == 0)
+    return reference_energy_ == actual_energy_ && non_finite_mismatches_ == 0 ? 1 : 0;
   return std::clamp(dot_ / (std::sqrt(reference_energy_) * std::sqrt(actual_energy_)), -1.0, 1.0);
 }
 

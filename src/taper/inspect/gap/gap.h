@@ -34,7 +34,7 @@ class Gap {
   double relative_l2() const;
   /// `relative_l2` in decibels, so infinite with no error.
   double snr_db() const;
-  /// 1 if both sides are zero, and 0 if only one is.
+  /// 1 if both sides are zero, and 0 if only one is or if they differ in the elements that are not finite.
   double cosine() const;
 
   const NonFinite& in_reference() const { return in_reference_; }
