@@ -238,6 +238,8 @@ def test_libraries_are_pushed_and_found(phone, model, tmp_path):
         ("--device ssh:", "expected adb, adb:SERIAL or ssh:"),
         ("--device ssh:-V", "expected ssh:[USER@]HOST"),
         ("--device ssh:a;b", "expected ssh:[USER@]HOST"),
+        ("--device ssh:board:port", "expected ssh:[USER@]HOST"),
+        ("--device ssh:pi@", "expected ssh:[USER@]HOST"),
         ("--device ssh:board --adb-host 127.0.0.1", "--adb-host does not apply"),
         ("--skip-push", "--skip-push needs --device"),
         ("--compile-only --pre-gen-pte out", "contradict each other"),
@@ -280,6 +282,15 @@ def test_an_unauthorised_phone(phone, model):
 @pytest.mark.parametrize(("host", "phrase"), [("stranger", "has not authorised"), ("board:7023", "does not answer")])
 def test_ssh_cannot_log_in(lab, model, host, phrase):
     assert phrase in lab.taper("run", model.path, "--device", f"ssh:{host}", *lab.flags["ssh"][2:], status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("destination", "heard"), [("pi@[::1]:2222", "::1 2222"), ("[::1]", "::1 22"), ("::1", "::1 22"), ("b:23", "b 23")]
+)
+def test_ssh_gets_the_host_and_the_port(lab, model, tmp_path, destination, heard):
+    (tmp_path / "config").write_text("ProxyCommand sh -c 'echo asked for %h %p. >&2'")  # In place of a connection.
+    flags = "--device", f"ssh:{destination}", "--ssh-config", tmp_path / "config"
+    assert f"asked for {heard}." in lab.taper("run", model.path, *flags, status=1).stderr
 
 
 def test_a_full_disk(device, model):

@@ -18,20 +18,35 @@ bool is_destination(std::string_view text) {
   });
 }
 
+/// ssh's own words for [USER@]HOST[:PORT], or none if it is not that. Its ssh:// form takes no IPv6 address.
+Words destination_words(std::string text) {
+  if (text.starts_with("//")) text.erase(0, 2);
+  const std::string user = text.substr(0, text.rfind('@') + 1);
+  std::string host = text.substr(user.size());
+  Words words;
+  if (std::ranges::count(host, ':') == 1 || host.find("]:") != std::string::npos) {
+    const std::string port = host.substr(host.rfind(':') + 1);
+    if (port.empty() || port.find_first_not_of("0123456789") != std::string::npos) return {};
+    words = {"-p", port};
+    host.resize(host.rfind(':'));
+  }
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (!is_destination(text) || !is_destination(host)) return {};
+  words.insert(words.end(), {"--", user + host});
+  return words;
+}
+
 class SshLink final : public Link {
  public:
-  SshLink(std::string destination, const Options& options) : start_{find_on_path("ssh")} {
-    if (destination.starts_with("//")) destination.erase(0, 2);
-    if (!is_destination(destination))
-      options::misuse("--device: expected ssh:[USER@]HOST[:PORT], found '{}'", options.device);
+  SshLink(const std::string& destination, const Options& options) : start_{find_on_path("ssh"), "-T"} {
+    const Words last = destination_words(destination);
+    if (last.empty()) options::misuse("--device: expected ssh:[USER@]HOST[:PORT], found '{}'", options.device);
     require(!start_[0].empty(), "ssh is not on the PATH; install Debian's package openssh-client");
     if (!options.ssh_config.empty()) start_.insert(start_.end(), {"-F", options.ssh_config});
     // A trip connects several times, so it never asks for a password. A silent link is given up after a minute.
     for (const char* setting : {"BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=20"})
       start_.insert(start_.end(), {"-o", setting});
-    const bool has_port =
-        std::count(destination.begin(), destination.end(), ':') == 1 || destination.find("]:") != std::string::npos;
-    start_.insert(start_.end(), {"-T", "--", has_port ? "ssh://" + destination : destination});
+    start_.insert(start_.end(), last.begin(), last.end());
   }
 
   void push(const std::string& local, const std::string& remote) const override {
