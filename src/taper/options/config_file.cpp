@@ -137,7 +137,9 @@ class ConfigParser {
     const std::string_view found = token.starts_with('{')   ? "an object"
                                    : token.starts_with('[') ? "a list with other things"
                                                             : token.substr(0, token.find_first_of(json_spaces));
-    take_({key, read_value(value), found});
+    // Python's json module writes these, though JSON has no such numbers.
+    const bool is_not_finite = found == "NaN" || found == "Infinity" || found == "-Infinity";
+    take_({key, is_not_finite ? std::nullopt : read_value(value), found});
   }
 
   /// Nothing if the value is of a type that no option has.

@@ -121,6 +121,8 @@ TEST(ConfigFile, FaultsAreNamedWithTheirLine) {
       {R"({"skip_passes": [1]})", "expected a string or a list of strings"},
       {R"({"output_dir": "a", "output-dir": "b"})", "given twice"},
       {"{\n\"json\": true\n\"threads\": 2}", "c.json:3: not valid JSON"},
+      {R"({"percentile": NaN})", "'percentile': expected a number from 50 to 100, found NaN"},
+      {R"({"min_snr": Infinity, "threads": 1})", "found Infinity"},
       {R"({"json": True})", "not valid JSON"},
       {R"({"output": "C:\models"})", "write a backslash as"},
       {"{\n\"output\": \"a\n}", "c.json:2: this string is never closed"},
