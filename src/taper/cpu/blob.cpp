@@ -1,10 +1,10 @@
 #include "taper/cpu/blob.h"
 
-#include <cstring>
 #include <type_traits>
 
 #include "taper/formats/pte/copy_budget.h"
 #include "taper/formats/pte/version.h"
+#include "taper/formats/pte/wire_access.h"
 #include "taper/wire/cpu_blob_generated.h"
 
 namespace taper::cpu {
@@ -59,21 +59,13 @@ struct Cursor {
   const flatbuffers::Vector<T>* list;
   uint32_t next = 0;
 
-  size_t left() const { return list != nullptr ? list->size() - next : 0; }
+  size_t left() const { return pte::items(list).size() - next; }
 };
-
-/// The verifier checks the alignment of a list's length but not of its items, so they are copied out as bytes.
-template <class T>
-T item_of(const flatbuffers::Vector<T>& list, size_t index) {
-  T item;
-  std::memcpy(&item, list.Data() + index * sizeof(T), sizeof(T));
-  return flatbuffers::EndianScalar(item);
-}
 
 template <class T>
 std::vector<T> items_of(const flatbuffers::Vector<T>* list) {
-  std::vector<T> items(Cursor<T>{list}.left());
-  for (size_t i = 0; i < items.size(); ++i) items[i] = item_of(*list, i);
+  std::vector<T> items(pte::items(list).size());
+  for (size_t i = 0; i < items.size(); ++i) items[i] = pte::item_at(list, i);
   return items;
 }
 
@@ -108,7 +100,7 @@ class FieldReader : public FieldWalker<FieldReader> {
   }
   template <class T>
   T take(Cursor<T>& cursor) {
-    return expect(cursor.left() > 0) ? item_of(*cursor.list, cursor.next++) : T{};
+    return expect(cursor.left() > 0) ? pte::item_at(cursor.list, cursor.next++) : T{};
   }
   int64_t below(int64_t limit) {
     const int64_t value = take(integers_);
