@@ -2,7 +2,13 @@
 
 #include <cmath>
 
+#include "taper/formats/zip/reader.h"
+
 namespace taper::fuzz {
+
+SharedBytes aligned_entry(const SharedBytes& files, std::string_view name) {
+  return SharedBytes::copy_of(zip::Reader(files).read(name).bytes);
+}
 
 HostTensor filled(DType dtype, const Shape& shape, int round) {
   constexpr size_t most_bytes = 64 << 10;

@@ -39,6 +39,9 @@ class MemoryFile {
   Descriptor file_;
 };
 
+/// One file of an input that is a zip of several.
+SharedBytes aligned_entry(const SharedBytes& files, std::string_view name);
+
 /// Elements for an input. Round 0 has zeros, which every index may be; later rounds have more and more extreme values.
 HostTensor filled(DType dtype, const Shape& shape, int round);
 constexpr int rounds = 3;

@@ -20,23 +20,15 @@ struct Reader {
 };
 
 constexpr Reader readers[] = {
-    {"zip", read_zip},
-    {"pickle", read_pickle},
-    {"pt2", compile_archive},
-    {"size", read_size},
-    {"npy", read_arrays},
-    {"pte", inspect_and_run},
-    {"ptd", run_with_data_file},
-    {"cpu", run_program},
-    {"xnnpack", run_program},
-    {"cortex-m", run_program},
-    {"arm", read_arm_blob},
-    {"neutron", read_neutron_blob},
-    {"qnn", read_qnn_blob},
-    {"tensorrt", read_tensorrt_blob},
-    {"etdump", read_etdump},
-    {"graph", read_graph},
-    {"config", read_configuration},
+    {"zip", read_zip},           {"pickle", read_pickle},
+    {"pt2", compile_archive},    {"size", read_size},
+    {"npy", read_arrays},        {"pte", inspect_and_run},
+    {"ptd", run_with_data_file}, {"cpu", run_program},
+    {"xnnpack", run_program},    {"cortex-m", run_program},
+    {"arm", read_arm_blob},      {"neutron", read_neutron_blob},
+    {"qnn", read_qnn_blob},      {"tensorrt", read_tensorrt_blob},
+    {"etdump", read_etdump},     {"trip", read_trip},
+    {"graph", read_graph},       {"config", read_configuration},
 };
 
 const Reader* chosen = nullptr;

@@ -10,6 +10,7 @@
 #include "taper/backends/xnnpack/format/framing.h"
 #include "taper/formats/pte/files.h"
 #include "taper/formats/pte/framing.h"
+#include "taper/runner/work/framing.h"
 #include "taper/wire/bundle_generated.h"
 #include "taper/wire/cpu_blob_generated.h"
 #include "taper/wire/debug_data_generated.h"
@@ -19,6 +20,7 @@
 #include "taper/wire/tensorrt_subnet_generated.h"
 #include "taper/wire/tflite_generated.h"
 #include "taper/wire/tosa_generated.h"
+#include "taper/wire/trip_generated.h"
 
 namespace taper::fuzz {
 namespace {
@@ -56,6 +58,10 @@ constexpr Schema schemas[] = {
     {"TQNN", "backends/qnn/format/qnn_blob.fbs", "Blob", is_sound<backends::qnn::wire::Blob>},
     {"TTRT", "backends/tensorrt/format/tensorrt_subnet.fbs", "Subnet", is_sound<backends::tensorrt::wire::Subnet>},
 };
+
+// These two have no identifier.
+constexpr Schema request_schema{"", "runner/work/trip.fbs", "Request", is_sound<runner::wire::Request>};
+constexpr Schema reply_schema{"", "runner/work/trip.fbs", "Reply", is_sound<runner::wire::Reply>};
 
 flatbuffers::Parser& parser_of(const Schema& schema) {
   static auto& parsers = *new std::map<const Schema*, flatbuffers::Parser>;
@@ -102,19 +108,25 @@ void drop_memory_plan(std::string& json) {
   for (size_t at = 0; (at = json.find("\"allocation\"", at)) != std::string::npos;) json[++at] = '_';
 }
 
+Mutant mutate_as(const Schema& schema, const std::string& bytes, Random& random) {
+  if (!schema.is_sound(bytes_of(bytes))) return std::nullopt;
+  flatbuffers::Parser& parser = parser_of(schema);
+  std::string json;
+  const auto* root = flatbuffers::GetRoot<flatbuffers::Table>(bytes.data() + (schema.has_size_prefix ? 4 : 0));
+  if (!knows_every_union(*parser.root_struct_def_, *root) || !GenerateText(parser, bytes.data(), &json))
+    return std::nullopt;
+  if (random.one_in(2)) drop_memory_plan(json);
+  for (int tries = 0; tries < 4; ++tries) {
+    if (parser.ParseJson(mutate_text(json, random).c_str()))
+      return std::string(parser.builder_.GetBufferSpan().begin(), parser.builder_.GetBufferSpan().end());
+  }
+  return std::nullopt;
+}
+
 Mutant mutate_tables(const std::string& bytes, Random& random) {
   for (const Schema& schema : schemas) {
-    if (!pte::has_magic(bytes_of(bytes), schema.has_size_prefix ? 8 : 4, schema.identifier)) continue;
-    flatbuffers::Parser& parser = parser_of(schema);
-    std::string json;
-    if (!schema.is_sound(bytes_of(bytes))) break;
-    const auto* root = flatbuffers::GetRoot<flatbuffers::Table>(bytes.data() + (schema.has_size_prefix ? 4 : 0));
-    if (!knows_every_union(*parser.root_struct_def_, *root) || !GenerateText(parser, bytes.data(), &json)) break;
-    if (random.one_in(2)) drop_memory_plan(json);
-    for (int tries = 0; tries < 4; ++tries) {
-      if (parser.ParseJson(mutate_text(json, random).c_str()))
-        return std::string(parser.builder_.GetBufferSpan().begin(), parser.builder_.GetBufferSpan().end());
-    }
+    if (pte::has_magic(bytes_of(bytes), schema.has_size_prefix ? 8 : 4, schema.identifier))
+      return mutate_as(schema, bytes, random);
   }
   return std::nullopt;
 }
@@ -205,6 +217,21 @@ Mutant mutate_xnnpack(const std::string& blob, Random& random) {
   return front + *graph + constants;
 }
 
+/// New tables in front of the same elements.
+Mutant mutate_message(const std::string& file, Random& random) {
+  constexpr size_t start = align_up(sizeof(runner::Header), buffer_alignment);
+  auto header = header_at<runner::Header>(file, 0);
+  if (file.size() < start || header.data_bytes > file.size()) return std::nullopt;
+  const std::string old = file.substr(start, header.table_bytes);
+  Mutant tables = mutate_as(reply_schema.is_sound(bytes_of(old)) ? reply_schema : request_schema, old, random);
+  if (!tables) return std::nullopt;
+  header.table_bytes = tables->size();
+  std::string front = text_of_header(header);
+  pad(front);
+  pad(*tables);
+  return front + *tables + file.substr(file.size() - header.data_bytes);
+}
+
 /// Mutates the file that the root holds in one of its fields. The new one goes at the end, where the old one often was.
 template <class Root>
 Mutant mutate_nested(std::string file, flatbuffers::voffset_t field, Random& random) {
@@ -233,6 +260,7 @@ Mutant mutate_flatbuffer(const std::string& file, Random& random) {
   if (is(pte::program_identifier)) return mutate_program(file, random);
   if (is(pte::bundle_identifier) && random.one_in(2)) return mutate_nested<Bundle>(file, Bundle::VT_PROGRAM, random);
   if (is("TNH1")) return mutate_nested<HostBlob>(file, HostBlob::VT_TFLITE, random);
+  if (file.starts_with("TRIP")) return mutate_message(file, random);
   if (is("XH00")) return mutate_xnnpack(file, random);
   if (!is(pte::data_identifier)) return mutate_tables(file, random);
   if (!pte::DataFile::open(bytes_of(file)).ok()) return std::nullopt;

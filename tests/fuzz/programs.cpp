@@ -4,10 +4,7 @@
 #include "fuzz/readers.h"
 #include "taper/formats/pte/files.h"
 #include "taper/formats/pte/framing.h"
-#include "taper/formats/zip/reader.h"
-#include "taper/inspect/dump.h"
 #include "taper/inspect/page.h"
-#include "taper/inspect/profile.h"
 #include "taper/session/bundle.h"
 #include "taper/session/describe.h"
 
@@ -57,10 +54,6 @@ void run(const SharedBytes& file, const std::vector<std::string>& data_files) {
   for (const session::TestCase& test : session.test_cases()) session.call(test.inputs, test.method);
 }
 
-SharedBytes aligned_entry(const SharedBytes& files, std::string_view name) {
-  return SharedBytes::copy_of(zip::Reader(files).read(name).bytes);
-}
-
 }  // namespace
 
 void run_program(const SharedBytes& program) { run(program, {}); }
@@ -78,22 +71,6 @@ void run_with_data_file(const SharedBytes& files) {
   const SharedBytes data = aligned_entry(files, "files/main.ptd");
   attempt([&] { session::describe(data.bytes, /*detailed=*/true); });
   run(aligned_entry(files, "files/model.pte"), {MemoryFile(data.bytes).path()});
-}
-
-void read_etdump(const SharedBytes& files) {
-  const SharedBytes buffer = aligned_entry(files, "files/buffer.bin");
-  const std::vector<etdump::Run> runs = etdump::read(aligned_entry(files, "files/main.etdp"), &buffer);
-  const inspect::Compiled compiled = inspect::read_compiled(aligned_entry(files, "files/model.pte"), "");
-  const std::vector<inspect::Trace> traces = inspect::from_etdump(runs, compiled.method);
-  attempt([&] {
-    inspect::Profiler profiler(compiled);
-    for (const inspect::Trace& trace : traces) profiler.add(trace);
-    inspect::to_text(profiler.finish(1), /*detailed=*/true);
-    inspect::to_perfetto(traces.back(), compiled);
-  });
-  inspect::trace_subject(traces, compiled)->call({}, [](uint32_t /*id*/, const StridedView& view) {
-    HostTensor::copy_of(view);
-  });
 }
 
 }  // namespace taper::fuzz

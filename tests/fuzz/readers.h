@@ -16,7 +16,10 @@ void compile_archive(const SharedBytes& file);
 void inspect_and_run(const SharedBytes& program);
 void run_program(const SharedBytes& program);
 void run_with_data_file(const SharedBytes& files);
+
+// records.cpp. Each takes a zip, with the program that was run.
 void read_etdump(const SharedBytes& files);
+void read_trip(const SharedBytes& files);
 
 // texts.cpp
 void read_size(const SharedBytes& text);

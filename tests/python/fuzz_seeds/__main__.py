@@ -21,6 +21,7 @@ from torch.utils._pytree import tree_leaves
 
 from fuzz_seeds import calls, models, texts
 from fuzz_seeds.stock import add_stock_files
+from fuzz_seeds.trips import add_trips
 from helpers import ROOT, input_flags, taper
 
 LARGEST = 24_000
@@ -236,6 +237,7 @@ def main(seeds, folder):
         seeds.add("zip", f"{name}_deflated", zip_of(entries_of(archive), zipfile.ZIP_DEFLATED))
     for name in ("depthwise", "residual"):
         add_traces(seeds, folder / f"{name}.pt2")
+        add_trips(seeds, folder / f"{name}.pt2")
     add_vendors_blobs(seeds, folder)
     add_stock_files(seeds, folder)
     add_arrays(seeds)

@@ -2,8 +2,11 @@
 
 #include <cstring>
 
+#include "taper/base/allocator.h"
+#include "taper/formats/pte/copy_budget.h"
 #include "taper/formats/pte/wire_access.h"
 #include "taper/formats/pte/writer/building.h"
+#include "taper/runner/work/framing.h"
 #include "taper/support/content_key.h"
 #include "taper/support/error.h"
 #include "taper/support/stored_tensor.h"
@@ -17,18 +20,7 @@ using inspect::Trace;
 using pte::items;
 using Tensors = std::vector<HostTensor>;
 
-constexpr uint32_t format_version = 1;
-
-/// A file is this, a FlatBuffer, and then the tensors' elements, which may be more than a FlatBuffer can hold.
-/// Each part starts on a `buffer_alignment` boundary.
-struct Header {
-  char magic[4] = {'T', 'R', 'I', 'P'};
-  uint32_t version = format_version;
-  uint64_t table_bytes = 0;
-  uint64_t data_bytes = 0;
-};
-
-uint64_t aligned(uint64_t size) { return (size + buffer_alignment - 1) / buffer_alignment * buffer_alignment; }
+uint64_t aligned(uint64_t size) { return align_up(size, buffer_alignment); }
 
 class Writer {
  public:
@@ -70,16 +62,16 @@ class Writer {
 
 class Reader {
  public:
-  explicit Reader(const SharedBytes& file) {
+  explicit Reader(const SharedBytes& file) : budget_(file.bytes.size()) {
     Header header;
     const uint64_t size = file.bytes.size(), start = aligned(sizeof header);
     require(size >= start && std::memcmp(file.bytes.data(), header.magic, sizeof header.magic) == 0,
             "it is not a message between Taper and its runner; does the device's shell print something as it starts?");
     std::memcpy(&header, file.bytes.data(), sizeof header);
-    require(header.version == format_version,
+    require(header.version == Header::current_version,
             "the message has format version {}, and this build reads version {}; build Taper and its runner from the "
             "same source",
-            header.version, format_version);
+            header.version, Header::current_version);
     require(header.table_bytes < FLATBUFFERS_MAX_BUFFER_SIZE && header.data_bytes <= size &&
                 start + aligned(header.table_bytes) + header.data_bytes == size,
             "it is cut short or damaged");
@@ -89,16 +81,25 @@ class Reader {
 
   template <class Root>
   const Root& root() const {
-    const auto* start = reinterpret_cast<const uint8_t*>(tables_.bytes.data());
-    const size_t size = tables_.bytes.size();
-    flatbuffers::Verifier verifier(start, size, /*max_depth=*/16, /*max_tables=*/static_cast<uint32_t>(size / 4));
-    require(verifier.VerifyBuffer<Root>(nullptr), "it is damaged");
-    return *flatbuffers::GetRoot<Root>(start);
+    const Root* found = pte::verified_root<Root>(tables_.bytes);
+    require(found != nullptr, "it is damaged");
+    return *found;
+  }
+
+  std::string text(const flatbuffers::String* stored) {
+    check(budget_.spend(stored));
+    return std::string(pte::text_of(stored));
+  }
+
+  std::vector<uint32_t> numbers(const flatbuffers::Vector<uint32_t>* stored) {
+    check(budget_.spend(stored));
+    return {items(stored).begin(), items(stored).end()};
   }
 
   HostTensor tensor(const wire::Tensor& stored) const {
     const std::optional<DType> dtype = dtype_numbered(stored.dtype());
-    require(dtype && items(stored.sizes()).size() <= max_rank && stored.offset() <= data_.bytes.size(),
+    require(dtype && items(stored.sizes()).size() <= max_rank && stored.offset() <= data_.bytes.size() &&
+                stored.offset() % buffer_alignment == 0,
             "a tensor in it is damaged");
     TensorLayout layout{*dtype};
     for (size_t axis = 0; axis < items(stored.sizes()).size(); ++axis)
@@ -115,9 +116,8 @@ class Reader {
 
  private:
   SharedBytes tables_, data_;
+  pte::CopyBudget budget_;
 };
-
-std::string string_of(const flatbuffers::String* text) { return std::string(pte::text_of(text)); }
 
 template <class Enum>
 Enum enum_of(uint8_t number, Enum last) {
@@ -146,12 +146,11 @@ Offset<wire::Trace> build_trace(Writer& out, const Trace& trace) {
   return wire::CreateTrace(out.builder, trace.start, trace.end, events, values, out.tensors(trace.outputs));
 }
 
-Trace read_trace(const Reader& in, const wire::Trace& stored) {
+Trace read_trace(Reader& in, const wire::Trace& stored) {
   Trace trace{.start = stored.start(), .end = stored.end(), .outputs = in.tensors(stored.outputs())};
   for (const wire::Event* event : items(stored.events())) {
-    const auto& nodes = items(event->nodes());
-    trace.events.push_back({event->instruction(), event->start(), event->end(), string_of(event->kernel()),
-                            std::vector<uint32_t>(nodes.begin(), nodes.end()), event->flops(), event->cycles()});
+    trace.events.push_back({event->instruction(), event->start(), event->end(), in.text(event->kernel()),
+                            in.numbers(event->nodes()), event->flops(), event->cycles()});
   }
   for (const wire::Values* values : items(stored.values())) {
     const auto id = values->id() >= 0 ? std::optional<uint32_t>(values->id()) : std::nullopt;
@@ -180,24 +179,24 @@ void write_request(const Request& request, Sink& sink) {
 }
 
 Request read_request(const SharedBytes& file) {
-  const Reader in(file);
+  Reader in(file);
   const auto& stored = in.root<wire::Request>();
-  Request request{string_of(stored.trip()), string_of(stored.program()), string_of(stored.program_key()),
-                  string_of(stored.name()), stored.time_limit()};
+  Request request{in.text(stored.trip()), in.text(stored.program()), in.text(stored.program_key()),
+                  in.text(stored.name()), stored.time_limit()};
   request.session = {.threads = stored.threads(),
                      .fuses = stored.fuses(),
                      .profile_level = enum_of(stored.profile_level(), session::ProfileLevel::optrace),
-                     .profile_folder = string_of(stored.profile_folder()),
+                     .profile_folder = in.text(stored.profile_folder()),
                      .shared_buffer = stored.shared_buffer(),
-                     .htp_performance_mode = string_of(stored.htp_performance_mode()),
+                     .htp_performance_mode = in.text(stored.htp_performance_mode()),
                      .tensorrt_on_cpu = stored.tensorrt_on_cpu()};
   for (const flatbuffers::String* path : items(stored.data_files()))
-    request.session.data_files.push_back(string_of(path));
+    request.session.data_files.push_back(in.text(path));
   request.job = {.task = enum_of(stored.task(), Job::Task::profile),
                  .repeat = stored.repeat(),
                  .recording = enum_of(stored.recording(), Job::Recording::delegate_values)};
   for (const wire::Call* call : items(stored.calls()))
-    request.job.calls.push_back({string_of(call->method()), in.tensors(call->inputs())});
+    request.job.calls.push_back({in.text(call->method()), in.tensors(call->inputs())});
   return request;
 }
 
@@ -214,15 +213,15 @@ void write_reply(const std::string& trip, const Outcome& outcome, Sink& sink) {
 }
 
 Outcome read_reply(const std::string& trip, const SharedBytes& file) {
-  const Reader in(file);
+  Reader in(file);
   const auto& stored = in.root<wire::Reply>();
-  require(string_of(stored.trip()) == trip, "it answers another request");
+  require(in.text(stored.trip()) == trip, "it answers another request");
   const wire::Timing& times = *stored.timing();
   Outcome outcome{.timing = {times.median_ms(), times.p90_ms(), times.min_ms(), times.calls(), times.peak_rss_bytes()},
                   .peak_gflops = stored.peak_gflops(),
                   .load_ms = stored.load_ms(),
                   .threads = stored.threads()};
-  for (const flatbuffers::String* text : items(stored.stand_ins())) outcome.stand_ins.push_back(string_of(text));
+  for (const flatbuffers::String* text : items(stored.stand_ins())) outcome.stand_ins.push_back(in.text(text));
   for (const wire::Results* each : items(stored.results())) {
     session::Results& results = outcome.results.emplace_back(session::Results{in.tensors(each->outputs())});
     for (const wire::Updated* input : items(each->updated_inputs()))
@@ -230,6 +229,17 @@ Outcome read_reply(const std::string& trip, const SharedBytes& file) {
   }
   for (const wire::Trace* trace : items(stored.traces())) outcome.traces.push_back(read_trace(in, *trace));
   return outcome;
+}
+
+void require_answers(const Job& job, const session::MethodInfo& method, const Outcome& outcome) {
+  const bool is_run = job.task == Job::Task::run;
+  const bool traces = job.task == Job::Task::profile || (is_run && job.recording != Job::Recording::nothing);
+  bool fits = outcome.results.size() == (is_run ? job.calls.size() : 0) && outcome.traces.empty() != traces;
+  for (const Trace& trace : outcome.traces) {
+    for (const auto& event : trace.events) fits &= event.instruction < method.instructions.size();
+    for (const auto& values : trace.values) fits &= values.instruction < method.instructions.size();
+  }
+  require(fits, "the runner's reply does not fit the request");
 }
 
 std::string file_key(const SharedBytes& contents) {

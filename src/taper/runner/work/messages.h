@@ -26,6 +26,8 @@ Request read_request(const SharedBytes& file);
 void write_reply(const std::string& trip, const Outcome& outcome, Sink& sink);
 /// Refuses the reply of any other trip.
 Outcome read_reply(const std::string& trip, const SharedBytes& file);
+/// Reading a reply checks its form. This checks its fit with the job and the method, which its users rely on.
+void require_answers(const Job& job, const session::MethodInfo& method, const Outcome& outcome);
 
 /// A hash of a file's contents, by which the host knows whether a device's copy is the same.
 std::string file_key(const SharedBytes& contents);
