@@ -9,8 +9,10 @@ import time
 
 import numpy as np
 import pytest
+import torch
+from torch import nn
 
-from helpers import PROGRAM, ROOT, taper
+from helpers import PROGRAM, ROOT, export, taper
 
 DIGITS = ROOT / "examples/digits.pt2"
 
@@ -29,6 +31,7 @@ WRITERS = {
     "compare m.pt2 m.pte --html disk/old": "old",
     "profile m.pt2 --trace disk/old": "old",
     "profile m.pt2 --html disk/old": "old",
+    "profile m.pt2 --target qnn --soc-model SM8650 --repeat 1 --profile-dir disk": "npu_0.csv",
 }
 
 # In a mount namespace of its own, `disk` is one page, and the old file fills it.
@@ -53,13 +56,26 @@ def folder(tmp_path):
     return tmp_path
 
 
+def assert_a_full_disk_spares(folder, command, name):
+    words = ["unshare", "--map-root-user", "--mount", "sh", "-c", ON_A_FULL_DISK, name, PROGRAM]
+    message = subprocess.run([*words, *command.split()], cwd=folder, capture_output=True, text=True, check=True).stderr
+    assert f"disk/{name}: No space left on device\nstatus 1" in message
+    assert contents_of(folder / "after") == {name: "old"}
+    assert not list(folder.glob("new.*"))
+
+
 @pytest.mark.parametrize("command", WRITERS)
 def test_a_full_disk(folder, command):
-    words = ["unshare", "--map-root-user", "--mount", "sh", "-c", ON_A_FULL_DISK, WRITERS[command], PROGRAM]
-    message = subprocess.run([*words, *command.split()], cwd=folder, capture_output=True, text=True, check=True).stderr
-    assert f"disk/{WRITERS[command]}: No space left on device\nstatus 1" in message
-    assert contents_of(folder / "after") == {WRITERS[command]: "old"}
-    assert not list(folder.glob("new.*"))
+    assert_a_full_disk_spares(folder, command, WRITERS[command])
+
+
+def test_a_full_disk_for_a_reproducer(folder):
+    """It takes a rewrite that is at fault. Folding this norm makes the weights overflow."""
+    module = nn.Sequential(nn.Linear(4, 4, bias=False), nn.BatchNorm1d(4))
+    for layer in module:
+        layer.weight.data.mul_(1e25)
+    export(folder, module, [torch.randn(2, 4) * 1e-25], name="folded")
+    assert_a_full_disk_spares(folder, "compare folded.pt2 --blame --reproducer disk/old", "old")
 
 
 def test_a_kill_after_the_program_is_written_and_before_it_takes_its_name(folder):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "taper/device/libraries.h"
 #include "taper/formats/identify/identify.h"
@@ -11,6 +12,8 @@
 #include "taper/session/open_program.h"
 #include "taper/session/plan_info.h"
 #include "taper/support/error_context.h"
+#include "taper/support/mapped_file.h"
+#include "taper/support/output_files.h"
 
 namespace taper::device {
 namespace {
@@ -43,18 +46,6 @@ std::string plain_name(const fs::path& path) {
   return name;
 }
 
-/// The runner's reply is checked for its form when it is read, and here for its fit with the job.
-void require_answers(const Job& job, const session::MethodInfo& method, const runner::Outcome& outcome) {
-  const bool is_run = job.task == Job::Task::run;
-  const bool traces = job.task == Job::Task::profile || (is_run && job.recording != Job::Recording::nothing);
-  bool fits = outcome.results.size() == (is_run ? job.calls.size() : 0) && outcome.traces.empty() != traces;
-  for (const inspect::Trace& trace : outcome.traces) {
-    for (const auto& event : trace.events) fits &= event.instruction < method.instructions.size();
-    for (const auto& values : trace.values) fits &= values.instruction < method.instructions.size();
-  }
-  require(fits, "the runner's reply does not fit the request");
-}
-
 }  // namespace
 
 Deployment::Deployment(SharedBytes program, std::string name, Options options, Notes notes, bool fuses)
@@ -65,6 +56,10 @@ Deployment::Deployment(SharedBytes program, std::string name, Options options, N
       fuses_(fuses) {
   if (options_.compile_only) options::misuse("--compile-only runs nothing, and touches no device");
   require_device_for_its_options(options_);
+  if (!options_.profile_dir.empty()) {
+    profiler_folder_ = std::make_unique<TemporaryFolder>();
+    profile_dir_ = std::exchange(options_.profile_dir, profiler_folder_->path());
+  }
   if (options_.device.empty()) {
     here_.emplace(program_, name_, session_options(options_, fuses));
     for (const std::string& stand_in : here_->session().stand_ins()) notes_(stand_in);
@@ -83,16 +78,30 @@ const session::MethodInfo& Deployment::method() const {
 std::span<const TestCase> Deployment::test_cases() const { return here_ ? here_->session().test_cases() : test_cases_; }
 
 runner::Outcome Deployment::perform(const Job& job) {
-  if (here_) return here_->perform(job);
+  runner::Outcome outcome = here_ ? here_->perform(job) : perform_on_device(job);
+  if (profiler_folder_) keep_profiler_files();
+  return outcome;
+}
+
+void Deployment::keep_profiler_files() const {
+  const std::set<fs::path> files(fs::directory_iterator(profiler_folder_->path()), {});
+  if (files.empty()) return notes_("--profile-dir: nothing was written, since no vendor's profiler ran");
+  make_folder(profile_dir_);
+  OutputFiles kept;
+  for (const fs::path& file : files) kept.add(profile_dir_ / file.filename()).write(MappedFile::open(file).bytes);
+  kept.commit();
+}
+
+runner::Outcome Deployment::perform_on_device(const Job& job) const {
   try {
-    return within(options_.device, [&] { return perform_on_device(job); });
+    return within(options_.device, [&] { return make_trip(job); });
   } catch (const Error& error) {
     if (std::string_view(error.what()).find("No space left") == std::string::npos) throw;
     refuse("{}\nA disk is full. Free some space on it, or name a folder on another with --device-dir", error.what());
   }
 }
 
-runner::Outcome Deployment::perform_on_device(const Job& job) const {
+runner::Outcome Deployment::make_trip(const Job& job) const {
   runner::Request request{.program = "programs/" + plain_name(fs::path(name_).replace_extension(".pte")),
                           .program_key = runner::file_key(program_),
                           .name = name_,
@@ -109,7 +118,7 @@ runner::Outcome Deployment::perform_on_device(const Job& job) const {
   for (Parcel& library : libraries_for(method_, trip.platform(), options_)) parcels.push_back(std::move(library));
   trip.deliver(parcels);
   runner::Outcome outcome = trip.ask(std::move(request));
-  require_answers(job, method_, outcome);
+  runner::require_answers(job, method_, outcome);
   for (const std::string& stand_in : outcome.stand_ins) notes_(stand_in);
   return outcome;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,12 +24,18 @@ class Deployment {
 
  private:
   runner::Outcome perform_on_device(const runner::Job& job) const;
+  runner::Outcome make_trip(const runner::Job& job) const;
+  void keep_profiler_files() const;
 
   SharedBytes program_;
   std::string name_;
   Options options_;
   Notes notes_;
   bool fuses_;
+  /// A vendor's profiler appends to old files and hides a full disk. So `options_` send it to this folder, and its
+  /// files go from there to the user's, each whole.
+  std::unique_ptr<TemporaryFolder> profiler_folder_;
+  std::string profile_dir_;
   std::optional<runner::Worker> here_;
   // For a device, what the file says without being loaded.
   session::MethodInfo method_;

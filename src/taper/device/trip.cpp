@@ -137,11 +137,9 @@ void Trip::push(const Parcel& parcel, bool is_missing) {
 
 void Trip::pull_profile_files() const {
   const std::string listing = link_->shell(in_folder(fmt::format("ls {}/profile", name_))).output;
-  make_folder(options_.profile_dir);
   for (const std::string& line : lines_of(listing)) {
     const std::string name = fs::path(line).filename();  // A device does not choose where a file goes here.
-    link_->pull(remote("profile/" + name), local_.file("profile"));
-    write_file(options_.profile_dir + "/" + name, MappedFile::open(local_.file("profile")).text());
+    link_->pull(remote("profile/" + name), options_.profile_dir + "/" + name);
   }
 }
 

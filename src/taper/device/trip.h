@@ -38,7 +38,7 @@ class Trip {
 
   /// Pushes the runner and those parcels whose copy is missing or differs. With `skip_push`, it refuses instead.
   void deliver(std::span<const Parcel> parcels);
-  /// Has the runner answer. The files of a vendor's profiler come back to `options.profile_dir`.
+  /// Has the runner answer. The files of a vendor's profiler come back to `options.profile_dir`, which must exist.
   runner::Outcome ask(runner::Request request);
 
  private:
