@@ -119,6 +119,8 @@ Mutant mutate_as(const Schema& schema, const std::string& bytes, Random& random)
   for (int tries = 0; tries < 4; ++tries) {
     if (parser.ParseJson(mutate_text(json, random).c_str()))
       return std::string(parser.builder_.GetBufferSpan().begin(), parser.builder_.GetBufferSpan().end());
+    // A failure leaves its fields on the parser's stack, which would grow for the whole run. Only `Parse` clears it.
+    parser.Parse("");
   }
   return std::nullopt;
 }
