@@ -1,6 +1,7 @@
 #include "taper/cpu/thread_pool.h"
 
 #include <chrono>
+#include <memory>
 #include <system_error>
 
 namespace taper::cpu {
@@ -47,6 +48,11 @@ ThreadPool::ThreadPool(int threads) : shares_(threads) {
 }
 
 ThreadPool::~ThreadPool() {
+  if (::getpid() != process_) {
+    // The handles may name other threads by now, so they are forgotten, and neither joined nor detached.
+    for (std::thread& worker : workers_) std::construct_at(&worker);
+    return;
+  }
   stopping_ = true;
   ++job_number_;
   job_number_.notify_all();

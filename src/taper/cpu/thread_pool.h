@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdint>
 #include <thread>
@@ -45,6 +47,8 @@ class ThreadPool {
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
+  /// The one that has the workers. A child of `fork` has none of them, and its caller does every task.
+  pid_t process_ = ::getpid();
   // Read only by a thread that holds a task, which keeps the job from being replaced.
   const void* context_ = nullptr;
   Call call_ = nullptr;

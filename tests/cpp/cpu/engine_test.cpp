@@ -1,7 +1,10 @@
 // Loading, changing shapes, tracing, threads, and graphs and blobs that are wrong.
+#include <sys/wait.h>
+
 #include <atomic>
 #include <cmath>
 #include <cstdlib>
+#include <latch>
 
 #include "cpu/harness.h"
 #include "taper/cpu/blob.h"
@@ -195,6 +198,28 @@ TEST(Threads, RunEveryTaskOnceAndNeverShareAThreadNumber) {
     ASSERT_EQ(runs, std::vector<int>(runs.size(), 1));
   }
 }
+
+#ifdef __x86_64__  // The Arm tests run under QEMU, which cannot start a thread after such a fork.
+TEST(Threads, APoolWorksAndEndsInAChildOfFork) {
+  auto pool = std::make_unique<ThreadPool>(3);
+  // A thread that is still starting may hold a lock, which the child would never get.
+  std::latch started(3);
+  pool->run(3, [&](int64_t /*task*/, int /*thread*/) { started.arrive_and_wait(); });
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::alarm(60);
+    int64_t sum = 0;
+    pool->run(10, [&](int64_t task, int /*thread*/) { sum += task; });
+    // These threads get the stacks, and so the handles, of those that were not copied.
+    const ThreadPool another(3);
+    pool.reset();
+    ::_exit(sum == 45 ? 0 : 1);
+  }
+  int status = -1;
+  ASSERT_EQ(::waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+#endif
 
 }  // namespace
 }  // namespace taper::cpu
