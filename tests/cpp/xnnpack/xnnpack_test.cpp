@@ -95,12 +95,19 @@ TEST_F(Xnnpack, AttentionScalesEachChannelAndAddsTheMask) {
 
 TEST_F(Xnnpack, ScalesThatManyValuesShareCannotMultiplyMemory) {
   const Floats scales(4096, 1);
+  // As if from another file. The memory between the two must not count.
+  const std::array<float, 4096> far_away{};
   const auto read_with = [&](size_t values) {
     Encoding encoding{Datatype::qcint8};
     encoding.scales = scales;
     while (graph.values.size() < values) graph.outputs.push_back(value({4096}, encoding));
-    const std::vector<std::byte> bytes = write_blob(graph, [](const SharedBytes& /*data*/) { return "shared"; });
-    return read_blob(bytes, [&](std::string_view /*key*/) { return std::as_bytes(std::span(scales)); }).status();
+    size_t stored = 0;
+    const std::vector<std::byte> bytes =
+        write_blob(graph, [&](const SharedBytes& /*data*/) { return stored++ == 0 ? "far" : "shared"; });
+    const auto find = [&](std::string_view key) {
+      return std::as_bytes(key == "far" ? std::span<const float>(far_away) : std::span(scales));
+    };
+    return read_blob(bytes, find).status();
   };
   EXPECT_TRUE(read_with(200).ok());
   EXPECT_NE(read_with(400).message().find("times over"), std::string_view::npos);

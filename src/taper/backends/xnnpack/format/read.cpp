@@ -151,13 +151,20 @@ class Reader {
     return is_aligned ? SharedBytes{bytes->first(size)} : SharedBytes::copy_of(bytes->first(size));
   }
 
-  /// Named constants lie outside the blob and may overlap, so their copies are held against the memory that they span.
+  /// Named constants lie outside the blob and may overlap, so their copies are held against the memory that they cover.
   Status count_copy(Bytes bytes) {
-    const auto start = reinterpret_cast<uintptr_t>(bytes.data());
-    lowest_copied_ = std::min(lowest_copied_, start);
-    highest_copied_ = std::max(highest_copied_, start + bytes.size());
+    auto start = reinterpret_cast<uintptr_t>(bytes.data());
+    uintptr_t end = start + bytes.size();
+    for (auto run = covered_.lower_bound(start); run != covered_.end() && run->second <= end;
+         run = covered_.erase(run)) {
+      start = std::min(start, run->second);
+      end = std::max(end, run->first);
+      covered_bytes_ -= run->first - run->second;
+    }
+    covered_[end] = start;
+    covered_bytes_ += end - start;
     copied_bytes_ += bytes.size();
-    return pte::CopyBudget(highest_copied_ - lowest_copied_).spend(copied_bytes_);
+    return pte::CopyBudget(covered_bytes_).spend(copied_bytes_);
   }
 
   template <class Fields>
@@ -260,8 +267,9 @@ class Reader {
   Bytes constants_;
   const FindConstant& find_;
   pte::CopyBudget budget_;
-  uintptr_t lowest_copied_ = UINTPTR_MAX;
-  uintptr_t highest_copied_ = 0;
+  /// The start of each run of memory that has been copied from, by its end.
+  std::map<uintptr_t, uintptr_t> covered_;
+  uint64_t covered_bytes_ = 0;
   uint64_t copied_bytes_ = 0;
   Graph graph_;
   std::unordered_map<uint32_t, Id> ids_;
