@@ -149,6 +149,7 @@ DELEGATED = [
         F.interpolate(image, scale_factor=2),
         F.interpolate(image, (10, 5)),
         F.interpolate(image, scale_factor=1.7),
+        F.interpolate(image[..., :2, :2], (2, 82)),  # PyTorch repeats the first column 42 times.
     ),
     lambda image, grid: [
         F.grid_sample(image, grid, "bilinear", mode, mode == "border") for mode in ("zeros", "border", "reflection")

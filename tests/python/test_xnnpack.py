@@ -182,6 +182,11 @@ def test_a_transformer_block_of_dynamic_size(tmp_path, batch):
     assert not {"aten.linear.default", "aten.layer_norm.default"} & {row["op"] for row in program.report["fallbacks"]}
 
 
+def test_a_whole_factor_that_pytorch_applies_unevenly_is_left_to_the_kernel(tmp_path):
+    program = check_both(tmp_path, lambda x: functional.interpolate(x.tanh(), (2, 82)), [torch.randn(1, 2, 2, 2)])
+    assert "from 2 to 82, PyTorch's float32 arithmetic" in reasons(program)
+
+
 def test_images_of_dynamic_size(tmp_path):
     class Network(nn.Module):
         def __init__(self):

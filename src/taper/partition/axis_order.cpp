@@ -1,5 +1,6 @@
 #include "taper/partition/axis_order.h"
 
+#include "taper/ops/core/movement.h"
 #include "taper/ops/vocabulary.h"
 
 namespace taper::partition {
@@ -18,6 +19,10 @@ Order ending_with(Order order, const ir::Ints& axes) {
   }
   return order;
 }
+
+Order channels_last(int64_t rank) { return ending_with(row_major(rank), {1}); }
+
+ir::Ints places_in(const Order& order) { return ops::inverse_permutation(order); }
 
 std::optional<Order> order_of_view(const ir::Dims& from, Order order, const ir::Dims& to) {
   // Both shapes are cut wherever the same number of elements lies before the cut. Each piece of `from` must be in one

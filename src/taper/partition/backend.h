@@ -7,6 +7,7 @@
 #include "taper/ir/graph.h"
 #include "taper/support/error.h"
 #include "taper/support/host_tensor.h"
+#include "taper/support/shared_bytes.h"
 
 namespace taper::partition {
 
@@ -44,6 +45,10 @@ struct DelegateBlob {
   std::vector<Figure> figures;
   /// Lines for the summary and the report. One that several partitions have is shown once.
   std::vector<std::string> notes;
+
+  /// Adds the bytes to `weights`, and gives their key.
+  std::string attach(const SharedBytes& data);
+  void add_artifact(std::string extension, Bytes contents);
 };
 
 /// What `Lowering::finish` throws when a vendor's tool refuses a partition, or crashes on it. The nodes at fault stay

@@ -2,6 +2,7 @@
 
 #include "taper/ir/node.h"
 #include "taper/ops/core/quantization.h"
+#include "taper/ops/neighbours.h"
 #include "taper/support/host_tensor.h"
 
 namespace taper::partition {
@@ -17,6 +18,10 @@ std::optional<Dequantized> Dequantized::of(ir::Value real) {
     constant.zero_points.push_back(args->zero_points.constant()->at<int64_t>(i));
   }
   return constant;
+}
+
+bool is_weight(ir::Value value) {
+  return (ops::is_dequantized(value) ? value.producer()->inputs().front() : value).constant() != nullptr;
 }
 
 std::vector<double> real_bias(ir::MaybeValue bias, int64_t channels, std::string_view backend) {

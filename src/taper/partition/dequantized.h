@@ -19,6 +19,9 @@ struct Dequantized {
   int64_t axis = 0;
 };
 
+/// Whether it is a constant, perhaps a quantized one. A dequantize node is always in its user's partition.
+bool is_weight(ir::Value value);
+
 /// The numbers of a bias that is stored in float, in integers or not at all. A refusal names `backend`.
 std::vector<double> real_bias(ir::MaybeValue bias, int64_t channels, std::string_view backend);
 

@@ -11,6 +11,7 @@
 #include "taper/ops/core/pooling.h"
 #include "taper/ops/core/quantization.h"
 #include "taper/ops/core/resize.h"
+#include "taper/partition/nearest.h"
 
 namespace taper::onnx {
 namespace {
@@ -19,6 +20,8 @@ using ir::Dims;
 using ir::Ints;
 
 constexpr int64_t most_adaptive_windows = 32;
+/// A nearest resize of a larger axis is tried only so far.
+constexpr int64_t longest_tried_axis = 1 << 14;
 
 Ints concatenated(Ints front, const Ints& back) {
   front.insert(front.end(), back.begin(), back.end());
@@ -169,13 +172,15 @@ Term bilinear(const ops::Resize& args, ir::Value result, Translation& to) {
   return resize(args.input, result, {{"mode", "linear"}, {"coordinate_transformation_mode", mapping}}, to);
 }
 
-/// Which pixel is nearest depends on rounding, unless the factor is whole. So the others pick by PyTorch's formula.
+/// Which pixel is nearest depends on rounding, so this picks by PyTorch's formula unless that only repeats them.
 Term nearest(const ops::Resize& args, ir::Value result, Translation& to) {
-  const auto is_whole = [&](int64_t i) {
+  const auto only_repeats = [&](int64_t i) {
     const ir::Dim& from = args.input.dim(i + 2);
-    return args.size[i] == from * (*example_value(args.size[i]) / std::max<int64_t>(*example_value(from), 1));
+    const int64_t factor = *example_value(args.size[i]) / std::max<int64_t>(*example_value(from), 1);
+    const int64_t longest = std::min(from.range().max, longest_tried_axis);
+    return args.size[i] == from * factor && partition::only_repeats(longest, longest * factor);
   };
-  if (!args.scales && is_whole(0) && is_whole(1)) {
+  if (!args.scales && only_repeats(0) && only_repeats(1)) {
     return resize(args.input, result,
                   {{"mode", "nearest"}, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}},
                   to);
@@ -183,13 +188,11 @@ Term nearest(const ops::Resize& args, ir::Value result, Translation& to) {
   Term x = to[args.input];
   for (int64_t i = 0; i < 2; ++i) {
     require(args.input.dim(i + 2).is_static() && args.size[i].is_static(),
-            "it resizes a dynamic size by a factor that is not whole");
+            "it resizes a dynamic size by a factor that is not whole, or that PyTorch applies unevenly");
     const int64_t from = args.input.dim(i + 2).value(), count = args.size[i].value();
-    const float step =
-        args.scales ? static_cast<float>(1 / (*args.scales)[i]) : static_cast<float>(from) / static_cast<float>(count);
+    const std::optional<double> scale = args.scales ? std::optional((*args.scales)[i]) : std::nullopt;
     Ints picks;
-    for (int64_t at = 0; at < count; ++at)
-      picks.push_back(std::min(static_cast<int64_t>(static_cast<float>(at) * step), from - 1));
+    for (int64_t at = 0; at < count; ++at) picks.push_back(partition::nearest_source(at, from, count, scale));
     if (i > 0) x = on_grid_of_operand(x, args.input, to);
     x = to.emit("Gather", {x, to.integers(picks)}, {{"axis", i + 2}});
   }

@@ -10,6 +10,7 @@
 #include "taper/ir/walk.h"
 #include "taper/ops/core/quantization.h"
 #include "taper/options/settings.h"
+#include "taper/partition/quantized_node.h"
 #include "taper/support/shared_bytes.h"
 
 namespace taper::backends::arm {
@@ -75,9 +76,8 @@ class EthosUBackend final : public FromTosa {
 
   void admit(const ir::Graph& graph) const override {
     FromTosa::admit(graph);
-    bool is_quantized = !options_.quantize.empty();
-    walk(graph, [&](const ir::Node& node) { is_quantized |= ops::is_dequantize(node.op()); });
-    require(is_quantized, "an {} runs only integers, and the model is in float; add --quantize int8 --calibration DIR",
+    require(!options_.quantize.empty() || partition::is_quantized(graph),
+            "an {} runs only integers, and the model is in float; add --quantize int8 --calibration DIR",
             family_.title);
   }
 

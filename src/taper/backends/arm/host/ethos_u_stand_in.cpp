@@ -6,7 +6,7 @@
 #include "taper/backends/arm/host/loaders.h"
 #include "taper/backends/arm/host/reference_model.h"
 #include "taper/backends/arm/tosa/naming.h"
-#include "taper/support/error.h"
+#include "taper/support/status_of.h"
 
 namespace taper::backends::arm {
 namespace {
@@ -25,12 +25,7 @@ class StandInDriver final : public ethos_u::Driver {
   explicit StandInDriver(Bytes tosa) : model_(tosa) {}
 
   Status invoke(const ethos_u::Stream& stream, const ethos_u::Memory& memory) override {
-    try {
-      run(stream, memory.scratch);
-      return {};
-    } catch (const std::exception& error) {
-      return fail(Code::unsupported, error.what());
-    }
+    return status_of(Code::unsupported, [&] { run(stream, memory.scratch); });
   }
 
  private:

@@ -1,34 +1,16 @@
 #include "taper/backends/arm/host/loaders.h"
 
-#include <new>
-
-#include "taper/support/error.h"
+#include "taper/support/status_of.h"
 
 namespace taper::backends::arm {
-namespace {
-
-/// The runtime has no exceptions, so none may pass through it.
-template <class Work>
-Status guarded(const Work& work) {
-  try {
-    work();
-    return {};
-  } catch (const std::bad_alloc&) {
-    return fail(Code::out_of_memory, "out of memory");
-  } catch (const std::exception& error) {
-    return fail(Code::unsupported, error.what());
-  }
-}
-
-}  // namespace
 
 Status HostDelegate::run(EValue::List args, runtime::Tracer* /*tracer*/) {
-  return guarded([&] { call(args); });
+  return status_of(Code::unsupported, [&] { call(args); });
 }
 
 Result<runtime::Delegate*> HostLoader::load(const runtime::DelegateSource& source, Allocator& allocator) {
   std::unique_ptr<HostDelegate> delegate;
-  TAPER_TRY(guarded([&] { delegate = make_(source, allocator); }));
+  TAPER_TRY(status_of(Code::unsupported, [&] { delegate = make_(source, allocator); }));
   is_used_ = true;
   return delegate.release();
 }

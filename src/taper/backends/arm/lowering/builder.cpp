@@ -115,9 +115,7 @@ Id Builder::transposed(Id x, const Ints& axes) {
   if (const Operator* before = producer(x, Op::transpose))
     return transposed(before->inputs[0], permuted(before->attributes.axes, axes));
   const ir::Dims from = shape(x), to = permuted(from, axes);
-  Ints moved = axes;
-  std::erase_if(moved, [&](int64_t axis) { return from[axis] == 1; });
-  if (std::ranges::is_sorted(moved) && is_static(to)) return reshaped(x, to);
+  if (partition::moves_no_element(from, axes) && is_static(to)) return reshaped(x, to);
   const auto [entry, is_new] = transposes_.try_emplace({x, axes});
   if (!is_new) return entry->second;
   if (!is_constant(x) && is_static(to) && type(x) != Element::f32) {

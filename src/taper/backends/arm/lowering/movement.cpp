@@ -9,8 +9,6 @@
 namespace taper::backends::tosa {
 namespace {
 
-int64_t place_of(int64_t axis, const Order& order) { return ops::inverse_permutation(order)[axis]; }
-
 Placed view(To& to, const ops::Reshape& args) {
   const auto& [input, shape] = args;
   return to.viewed(to.like_result(input), shape);
@@ -27,14 +25,13 @@ Placed expand(To& to, const ops::Reshape& args) {
 
 Placed permute(To& to, const ops::Permute& args) {
   const auto& [input, axes] = args;
-  const Placed x = to.like_result(input);
-  return {x.id, permuted(ops::inverse_permutation(axes), x.order)};
+  return to.like_result(input).relabelled(axes);
 }
 
 Placed slice(To& to, const ops::Slice& args) {
   const auto& [input, axis, start, end, step] = args;
   const Placed x = to.like_result(input);
-  const int64_t place = place_of(axis, x.order);
+  const int64_t place = x.place_of(axis);
   const ir::Dim count = to.result_shape()[axis];
   if (step == 1 || count == 1) return {to.sliced(x.id, place, start, count), x.order};
 
@@ -59,7 +56,7 @@ Placed cat(To& to, const ops::Cat& args) {
                       }).order;
   std::vector<Id> ids;
   for (const Placed& part : parts) ids.push_back(to.arranged(part, order).id);
-  return {to.concatenated(ids, place_of(axis, order)), order};
+  return {to.concatenated(ids, partition::places_in(order)[axis]), order};
 }
 
 Placed pad(To& to, const ops::Pad& args) {

@@ -10,14 +10,7 @@
 namespace taper::backends::tosa {
 namespace {
 
-using RuleTable = std::unordered_map<const ir::Operator*, Rule::second_type>;
-
-RuleTable table_of(std::vector<Rules> families) {
-  families.insert(families.end(), {layer_rules(), movement_rules(), pooling_rules(), resize_rules()});
-  RuleTable table;
-  for (const Rules& family : families) table.insert(family.begin(), family.end());
-  return table;
-}
+using RuleTable = partition::RuleTable<Rule>;
 
 bool is_comparison(Op op) { return op == Op::equal || op == Op::greater || op == Op::greater_equal; }
 
@@ -38,21 +31,22 @@ void Translation::translate(const ir::Node& node) {
   require(!ops::is_quantize(node.op()), "the CPU turns floats into integers");
   require(std::ranges::none_of(node.inputs(), ops::is_dequantized),
           "it reads quantized values and gives floats, and the CPU turns integers into floats");
-  static const RuleTable rules = table_of({float_rules()});
-  const auto found = rules.find(&node.op());
-  require(found != rules.end(), "TOSA has no such operator");
+  static const RuleTable rules("TOSA has no such operator",
+                               {float_rules(), layer_rules(), movement_rules(), pooling_rules(), resize_rules()});
+  const Rule& found = rules.rule_for(node);
   result_shape_ = node.result().shape();
-  values_[node.result()] = found->second(*this, node);
+  values_[node.result()] = found.translate(*this, node);
 }
 
 void Translation::translate_quantized(const partition::QuantizedNode& node) {
-  static const RuleTable rules = table_of({integer_rules(), integer_norm_rules()});
-  const auto found = rules.find(&node.centre->op());
-  require(found != rules.end(), "TOSA has no such operator for integers");
+  static const RuleTable rules(
+      "TOSA has no such operator for integers",
+      {integer_rules(), integer_norm_rules(), layer_rules(), movement_rules(), pooling_rules(), resize_rules()});
+  const Rule& found = rules.rule_for(*node.centre);
   const ops::PerTensor quantize = *node.quantize->as(ops::quantize_per_tensor);
   const Grid grid = result_grid_.emplace(Grid::of(quantize));
   result_shape_ = node.centre->result().shape();
-  const Placed result = found->second(*this, *node.centre);
+  const Placed result = found.translate(*this, *node.centre);
   const auto bound = [&](double real) {
     return std::clamp(grid.nearest(real), static_cast<double>(quantize.min), static_cast<double>(quantize.max));
   };
@@ -100,23 +94,13 @@ Placed Translation::like_result(ir::Value value) {
   return is_quantized() ? rescaled(integers(value), result_grid()) : stored(value);
 }
 
-ir::Dims Translation::shape_of(const Placed& x) const {
-  return permuted(shape(x.id), ops::inverse_permutation(x.order));
-}
-
-Placed Translation::arranged(const Placed& x, const Order& order) {
-  return {transposed(x.id, permuted(ops::inverse_permutation(x.order), order)), order};
-}
-
 Placed Translation::viewed(const Placed& x, const ir::Dims& shape) {
   if (shape_of(x) == shape) return x;
-  if (std::optional<Order> order = partition::order_of_view(shape_of(x), x.order, shape)) {
-    // An axis of size 1 may go anywhere, and an NPU wants a batch of 1.
-    if (is_static(shape))
-      std::stable_partition(order->begin(), order->end(), [&](int64_t axis) { return shape[axis] == 1; });
-    return {reshaped(x.id, permuted(shape, *order)), *order};
-  }
-  return {reshaped(arranged(x, row_major(x.rank())).id, shape), row_major(std::ssize(shape))};
+  std::optional<Order> order = order_as(x, shape);
+  // An axis of size 1 may go anywhere, and an NPU wants a batch of 1.
+  if (order && is_static(shape))
+    std::stable_partition(order->begin(), order->end(), [&](int64_t axis) { return shape[axis] == 1; });
+  return viewed_in(x, shape, order);
 }
 
 Placed Translation::map(Op op, const Placed& x, const std::vector<Id>& others, std::optional<Element> type) {

@@ -1,24 +1,17 @@
 #pragma once
 
-#include <functional>
 #include <unordered_map>
 
 #include "taper/backends/arm/lowering/builder.h"
 #include "taper/backends/arm/lowering/grid.h"
-#include "taper/partition/axis_order.h"
+#include "taper/partition/placed.h"
 #include "taper/partition/quantized_node.h"
 
 namespace taper::backends::tosa {
 
-using partition::ending_with, partition::Order, partition::permuted, partition::row_major;
+using partition::channels_last, partition::ending_with, partition::Order, partition::permuted, partition::row_major;
 
-/// A tensor of the source graph, as a TOSA tensor whose axes may be in any order.
-struct Placed {
-  Id id;
-  Order order;
-
-  int64_t rank() const { return std::ssize(order); }
-};
+using Placed = partition::Placed<Id>;
 
 /// Integers, with what they stand for.
 struct Quantized : Placed {
@@ -27,9 +20,9 @@ struct Quantized : Placed {
 
 /// Turns nodes into TOSA. A permutation only changes a tensor's Order, and each operator takes its operands in the
 /// order that they have if it can. So images stay channels-last from one convolution to the next.
-class Translation : public Builder {
+class Translation : public partition::Placing<Builder, Id, ir::Dims> {
  public:
-  using Builder::Builder;
+  using Placing::Placing;
 
   /// Adds the operators for `node`, or throws an Error that says why it has none. Those of a QuantizedNode are all
   /// added for its centre.
@@ -54,8 +47,6 @@ class Translation : public Builder {
   bool is_quantized() const { return result_grid_.has_value(); }
   const Grid& result_grid() const { return *result_grid_; }
 
-  ir::Dims shape_of(const Placed& x) const;
-  Placed arranged(const Placed& x, const Order& order);
   Placed viewed(const Placed& x, const ir::Dims& shape);
 
   /// An operator on each element of `x`, whose other operands are not laid out like it.

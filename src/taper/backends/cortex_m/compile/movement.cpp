@@ -6,11 +6,13 @@
 
 #include "taper/backends/cortex_m/compile/translation.h"
 #include "taper/ops/core/resize.h"
+#include "taper/partition/nearest.h"
 
 namespace taper::backends::cortex_m {
 namespace {
 
 using To = Translation;
+using partition::only_repeats;
 
 View view(To& to, const ops::Reshape& args) {
   const auto& [input, shape] = args;
@@ -59,15 +61,6 @@ View pad(To& to, const ops::Pad& args) {
   for (int64_t axis = 0; axis < x.rank(); ++axis) inside = inside.narrowed(axis, before[axis].value(), x.shape[axis]);
   to.copy(x, inside);
   return result;
-}
-
-/// Whether PyTorch, which finds the nearest element in float32, repeats each one equally often.
-bool only_repeats(int64_t from, int64_t to) {
-  const float ratio = static_cast<float>(from) / static_cast<float>(to);
-  for (int64_t i = 0; to % from == 0 && i < to; ++i) {
-    if (static_cast<int64_t>(static_cast<float>(i) * ratio) != i / (to / from)) return false;
-  }
-  return to % from == 0;
 }
 
 View upsample(To& to, const ops::Resize& args) {

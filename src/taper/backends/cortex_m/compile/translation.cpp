@@ -15,15 +15,9 @@ constexpr std::string_view float_operand =
     "the Cortex-M kernels compute on int8, and its operands are not all quantized (see --quantize)";
 
 const Rule& rule_for(const Node& node) {
-  static const std::vector<Rule> rules = [] {
-    std::vector<Rule> all;
-    for (const auto& family : {elementwise_rules(), layer_rules(), pooling_rules(), movement_rules()})
-      all.insert(all.end(), family.begin(), family.end());
-    return all;
-  }();
-  const auto found = std::ranges::find(rules, &node.op(), &Rule::op);
-  require(found != rules.end(), "there is no Cortex-M kernel for it");
-  return *found;
+  static const partition::RuleTable<Rule> rules(
+      "there is no Cortex-M kernel for it", {elementwise_rules(), layer_rules(), pooling_rules(), movement_rules()});
+  return rules.rule_for(node);
 }
 
 bool is_graph_output(Value value) {
@@ -77,8 +71,7 @@ void Translation::begin_result(const Node& quantize) {
 }
 
 void Translation::translate_quantized(const partition::QuantizedNode& node) {
-  const Node* after = node.centre != node.quantize ? ops::only_user(*node.centre) : node.quantize;
-  begin_work({node.centre->id(), after != node.quantize ? after->id() : Provenance::none});
+  begin_work({node.centre->id(), node.clamp != nullptr ? node.clamp->id() : Provenance::none});
   begin_result(*node.quantize);
   limits_ = {limits_.zero_point, nearest(node.min), nearest(node.max)};
   const View result = rule_for(*node.centre).translate(*this, *node.centre);

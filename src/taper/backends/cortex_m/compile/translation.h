@@ -6,6 +6,7 @@
 #include "taper/backends/cortex_m/compile/builder.h"
 #include "taper/ops/core/quantization.h"
 #include "taper/partition/quantized_node.h"
+#include "taper/partition/rule.h"
 
 namespace taper::backends::cortex_m {
 
@@ -73,19 +74,8 @@ class Translation : public Builder {
 /// Refuses dynamic and empty sizes, and too many axes.
 Sizes sizes_of(const ir::Dims& shape);
 
-/// How one core operator is translated. A rule unpacks all of its operator's arguments by a structured binding, so a
-/// new argument stops it compiling until that is used or refused.
-struct Rule {
-  const ir::Operator* op;
-  std::function<View(Translation&, const ir::Node&)> translate;
-};
-
-template <class Args>
-Rule rule(const ir::Op<Args>& op, std::type_identity_t<View (*)(Translation&, const Args&)> translate) {
-  return {&op, [translate](Translation& to, const ir::Node& node) {
-            return translate(to, ir::Op<Args>::unpack(node.arguments()));
-          }};
-}
+using Rule = partition::Rule<Translation, View>;
+inline constexpr Rule::Maker rule;
 
 std::vector<Rule> elementwise_rules();
 std::vector<Rule> layer_rules();

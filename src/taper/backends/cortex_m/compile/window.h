@@ -4,8 +4,7 @@
 
 namespace taper::backends::cortex_m {
 
-/// The order of a batch of images, or of sequences, with the channels innermost.
-inline Order channels_last(int64_t rank) { return partition::ending_with(row_major(rank), {1}); }
+using partition::channels_last;
 
 /// How a window slides over an [N, C, H, W] or an [N, C, W] input. The lists have an entry for each spatial axis.
 inline Window window_over(const Sizes& input, const Sizes& result, const Sizes& taps, const Sizes& stride,

@@ -4,6 +4,7 @@
 
 #include "taper/backends/neutron/compile/quantization.h"
 #include "taper/backends/neutron/compile/translation.h"
+#include "taper/ops/core/activation.h"
 #include "taper/ops/core/reduction.h"
 
 namespace taper::backends::neutron {
@@ -160,7 +161,7 @@ std::vector<Rule> arithmetic_rules() {
           rule(ops::relu, relu),
           rule(ops::clamp, clamp),
           rule(ops::neg, negate),
-          rule(ops::prelu, prelu, 4),
+          rule(ops::prelu, prelu),
           rule(ops::add, arithmetic<Op::ADD>),
           rule(ops::sub, arithmetic<Op::SUB>),
           rule(ops::mul, arithmetic<Op::MUL>),
@@ -170,7 +171,7 @@ std::vector<Rule> arithmetic_rules() {
           rule(ops::sum, reduce<Op::SUM>),
           rule(ops::amax, reduce<Op::REDUCE_MAX>),
           rule(ops::amin, reduce<Op::REDUCE_MIN>),
-          rule(ops::softmax, softmax, 4)};
+          rule(ops::softmax, softmax)};
 }
 
 }  // namespace taper::backends::neutron

@@ -94,9 +94,7 @@ class NeutronLowering final : public partition::Lowering {
 
 void NeutronBackend::admit(const ir::Graph& graph) const {
   if (compiler_ != neutron::no_compiler) neutron::find_compiler(compiler_);
-  bool is_quantized = quantizes_;
-  walk(graph, [&](const ir::Node& node) { is_quantized = is_quantized || ops::is_dequantize(node.op()); });
-  require(is_quantized,
+  require(quantizes_ || partition::is_quantized(graph),
           "Neutron computes only on int8, and the model is in float; give --quantize int8, or an archive that PT2E "
           "has quantized");
 }

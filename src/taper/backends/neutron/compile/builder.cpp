@@ -94,9 +94,7 @@ Id Builder::reshaped(Id x, const Sizes& to) {
 
 Id Builder::transposed(Id x, const Sizes& axes) {
   const Sizes to = permuted(shape(x), axes);
-  Sizes long_axes = axes;
-  std::erase_if(long_axes, [&](int64_t axis) { return shape(x)[axis] == 1; });
-  if (std::is_sorted(long_axes.begin(), long_axes.end())) return reshaped(x, to);
+  if (partition::moves_no_element(shape(x), axes)) return reshaped(x, to);
   if (is_constant(x)) return rearranged(x, to, permuted(strides_of(shape(x)), axes), 0, quantization(x));
   if (const tflite::Operator* earlier = producer(x, Op::TRANSPOSE))
     return transposed(earlier->inputs[0], permuted(integers_in(earlier->inputs[1]), axes));

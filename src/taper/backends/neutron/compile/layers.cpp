@@ -188,7 +188,7 @@ Placed matmul(To& to, const ops::MatMul& args) {
 }  // namespace
 
 std::vector<Rule> layer_rules() {
-  return {rule(ops::convolution, convolution, 4), rule(ops::linear, linear), rule(ops::matmul, matmul),
+  return {rule(ops::convolution, convolution), rule(ops::linear, linear), rule(ops::matmul, matmul),
           rule(ops::bmm, matmul)};
 }
 

@@ -18,8 +18,7 @@ Placed view(To& to, const ops::Reshape& args) {
 
 Placed permute(To& to, const ops::Permute& args) {
   const auto& [input, axes] = args;
-  const Placed x = to.operand(input);
-  return {x.id, permuted(ops::inverse_permutation(axes), x.order)};
+  return to.operand(input).relabelled(axes);
 }
 
 Placed slice(To& to, const ops::Slice& args) {
@@ -106,8 +105,8 @@ Placed cat(To& to, const ops::Cat& args) {
 }  // namespace
 
 std::vector<Rule> movement_rules() {
-  return {rule(ops::view, view, 7), rule(ops::permute, permute, 6),        rule(ops::slice, slice),
-          rule(ops::pad, pad),      rule(ops::index_select, index_select), rule(ops::cat, cat)};
+  return {rule(ops::view, view), rule(ops::permute, permute),           rule(ops::slice, slice),
+          rule(ops::pad, pad),   rule(ops::index_select, index_select), rule(ops::cat, cat)};
 }
 
 }  // namespace taper::backends::neutron

@@ -3,18 +3,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "taper/backends/neutron/compile/cluster.h"
 #include "taper/backends/neutron/compile/quantization.h"
+#include "taper/ops/core/activation.h"
 #include "taper/ops/core/convolution.h"
 #include "taper/ops/core/indexing.h"
 #include "taper/ops/core/matrix.h"
 #include "taper/ops/core/movement.h"
 #include "taper/ops/core/pooling.h"
 #include "taper/ops/core/resize.h"
+#include "taper/ops/neighbours.h"
 #include "taper/ops/operand.h"
+#include "taper/partition/quantized_node.h"
 #include "taper/passes/isolate_moves.h"
 #include "taper/passes/match.h"
 #include "taper/passes/rewrite.h"
+#include "taper/support/host_tensor.h"
 
 namespace taper::backends::neutron {
 namespace {
@@ -23,14 +26,17 @@ using ir::Node;
 using ir::Value;
 using ir::Values;
 
+/// Whether it is an operator with a dequantized operand.
+bool reads_integers(const Node& node) { return std::ranges::any_of(node.inputs(), ops::is_dequantized); }
+
 Values split_activation(const Node& root) {
-  const bool splits = (root.is(ops::silu) || root.is(ops::hardsigmoid)) && !reads_integers(&root);
+  const bool splits = (root.is(ops::silu) || root.is(ops::hardsigmoid)) && !reads_integers(root);
   return splits ? root.op().decompose(root.arguments()) : Values();
 }
 
 Values divide_by_multiplying(const Node& root) {
   const auto args = root.as(ops::div);
-  if (!args || args->b.constant() == nullptr || args->b.dtype() != DType::f32 || reads_integers(&root)) return {};
+  if (!args || args->b.constant() == nullptr || args->b.dtype() != DType::f32 || reads_integers(root)) return {};
   const std::span divisors(args->b.constant()->data<float>(), args->b.constant()->numel());
   if (!std::ranges::all_of(divisors, [](float divisor) { return std::isnormal(1 / divisor); })) return {};
   return {ops::mul({args->a, ops::reciprocal({args->b})})};
@@ -78,15 +84,16 @@ constexpr passes::Isolation isolation{only_picks, is_operator};
 bool follows_quantized_layer(Value value) {
   const Node* node = value.producer();
   if (node == nullptr || !value.has_one_use()) return false;
-  if (node->is(ops::convolution) || node->is(ops::linear)) return reads_integers(node);
+  if (node->is(ops::convolution) || node->is(ops::linear)) return reads_integers(*node);
   return only_picks(*node) && follows_quantized_layer(node->inputs().front());
 }
 
 /// Whether it is a sigmoid or a tanh with the one quantization of its result that Neutron has.
 bool saturates_for_neutron(const Node& node) {
-  const std::optional<Ending> ending = node.is(ops::sigmoid) || node.is(ops::tanh) ? ending_of(node) : std::nullopt;
-  if (!ending) return false;
-  const ops::PerTensor result = *ending->quantize->as(ops::quantize_per_tensor);
+  if (!node.is(ops::sigmoid) && !node.is(ops::tanh)) return false;
+  const auto cluster = partition::QuantizedNode::starting_at(node);
+  if (!cluster) return false;
+  const ops::PerTensor result = *cluster->quantize->as(ops::quantize_per_tensor);
   return result.dtype == DType::i8 && quantize::Grid{result.scale, result.zero_point} ==
                                           neutron::fixed_grid(node.is(ops::tanh) ? tanh_range : probabilities);
 }

@@ -1,53 +1,62 @@
 #include "taper/backends/neutron/compile/translation.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "taper/ops/core/activation.h"
+#include "taper/ops/core/convolution.h"
 #include "taper/ops/core/movement.h"
+#include "taper/ops/neighbours.h"
+#include "taper/partition/dequantized.h"
 
 namespace taper::backends::neutron {
 namespace {
 
 using ir::Node;
 using ir::Value;
+using partition::is_weight;
 using tflite::Activation;
 
 constexpr std::pair<int32_t, int32_t> no_limits{INT8_MIN, INT8_MAX};
 constexpr std::string_view float_operand =
     "Neutron computes only on int8, and its operands are not all quantized (see --quantize)";
 
+/// Of any operand and of the result.
+int64_t max_rank_of(const Node& node) {
+  if (node.is(ops::view)) return 7;
+  if (node.is(ops::permute)) return 6;
+  return node.is(ops::convolution) || node.is(ops::prelu) || node.is(ops::softmax) ? 4 : 5;
+}
+
 const Rule& rule_for(const Node& node) {
-  static const std::vector<Rule> rules = [] {
-    std::vector<Rule> all;
-    for (const auto& family : {arithmetic_rules(), image_rules(), layer_rules(), movement_rules()})
-      all.insert(all.end(), family.begin(), family.end());
-    return all;
-  }();
-  const auto found = std::ranges::find(rules, &node.op(), &Rule::op);
-  require(found != rules.end(), "Neutron has no such operator");
+  static const partition::RuleTable<Rule> rules("Neutron has no such operator",
+                                                {arithmetic_rules(), image_rules(), layer_rules(), movement_rules()});
+  const Rule& found = rules.rule_for(node);
+  const int64_t most = max_rank_of(node);
   for (const ir::Values& values : {node.inputs(), node.results()}) {
     for (const Value value : values)
-      require(value.rank() <= found->max_rank, "Neutron has it up to rank {}, not {}", found->max_rank, value.rank());
+      require(value.rank() <= most, "Neutron has it up to rank {}, not {}", most, value.rank());
   }
-  return *found;
-}
-
-bool is_constant_operand(Value value) {
-  const Node* producer = value.producer();
-  if (producer == nullptr) return value.constant() != nullptr;
-  return ops::is_dequantize(producer->op()) && producer->inputs().front().constant() != nullptr;
-}
-
-/// In TFLite a scale belongs to the tensor, so all who write and read one must agree on it.
-void require_one_reading(const ops::PerTensor& args) {
-  const auto require_same = [&](const std::optional<ops::PerTensor>& other) {
-    require(!other || quantization_of(*other) == quantization_of(args),
-            "Neutron cannot read one tensor with two scales");
-  };
-  require_same(produced_by(args.input, ops::quantize_per_tensor));
-  for (const ir::Use& use : args.input.uses()) require_same(use.node->as(ops::dequantize_per_tensor));
+  return found;
 }
 
 }  // namespace
+
+Quantization quantization_of(const ops::PerTensor& args) {
+  require(args.dtype == DType::i8, "Neutron's activations are int8, not {}", args.dtype);
+  const auto scale = static_cast<float>(args.scale);
+  require(scale > 0 && std::isnormal(scale), "Neutron cannot use the scale {}", args.scale);
+  require(args.zero_point >= INT8_MIN && args.zero_point <= INT8_MAX, "Neutron cannot use the zero point {}",
+          args.zero_point);
+  return {{scale}, static_cast<int32_t>(args.zero_point)};
+}
+
+int64_t quantized(double real, const Quantization& quantization) {
+  require(!std::isnan(real), "integers cannot hold NaN");
+  // In float32, as the graph's own conversions are.
+  const double steps = std::nearbyint(static_cast<float>(real) * (1 / quantization.scale()));
+  return static_cast<int64_t>(std::clamp<double>(steps + quantization.zero_point, INT8_MIN, INT8_MAX));
+}
 
 Sizes sizes_of(const ir::Dims& shape) {
   require(is_static(shape), "Neutron takes no dynamic sizes, such as {}", shape);
@@ -61,7 +70,8 @@ void Translation::add_input(Value integers) {
 }
 
 void Translation::translate(const Node& node) {
-  if (is_in_ending(node)) return;
+  const auto cluster = partition::QuantizedNode::around(node);
+  if (cluster && cluster->centre != &node) return;
   if (ops::is_dequantize(node.op())) {
     // Its user reads the integers, or refuses them.
     const auto is_output = [&](const ir::Use& use) { return use.node == &node.result().graph().exit(); };
@@ -71,32 +81,33 @@ void Translation::translate(const Node& node) {
   }
   if (const auto args = node.as(ops::quantize_per_tensor)) {
     require(produced_by(args->input, ops::dequantize_per_tensor), "Neutron takes int8, and the CPU converts to it");
-    require(!is_constant_operand(args->input), "it depends only on constants");
-    return translate_cluster(node, {nullptr, &node}, [&] { return operand(args->input); });
+    require(!is_weight(args->input), "it depends only on constants");
+    return translate_cluster(*cluster, [&] { return operand(args->input); });
   }
-  const Rule& rule = rule_for(node);
-  require(reads_integers(&node), "{}", float_operand);
-  require(!std::ranges::all_of(node.inputs(), is_constant_operand), "it depends only on constants");
-  const std::optional<Ending> ending = ending_of(node);
-  require(ending, "Neutron computes only on int8, and its result is needed in float");
-  translate_cluster(node, *ending, [&] { return rule.translate(*this, node); });
+  const Rule& found = rule_for(node);
+  require(std::ranges::any_of(node.inputs(), ops::is_dequantized), "{}", float_operand);
+  require(!std::ranges::all_of(node.inputs(), is_weight), "it depends only on constants");
+  require(cluster, "Neutron computes only on int8, and its result is needed in float");
+  translate_cluster(*cluster, [&] { return found.translate(*this, node); });
 }
 
-void Translation::translate_cluster(const Node& node, const Ending& ending, const std::function<Placed()>& rule) {
+void Translation::translate_cluster(const partition::QuantizedNode& cluster,
+                                    const std::function<Placed()>& translate_centre) {
+  const Node& node = *cluster.centre;
   std::vector<uint32_t> nodes{node.id()};
-  if (ending.clamp != nullptr) nodes.push_back(ending.clamp->id());
+  if (cluster.clamp != nullptr) nodes.push_back(cluster.clamp->id());
   set_source(std::move(nodes), node.covers().empty() ? std::string(node.op().name()) : node.covers().front()->name);
 
-  const ops::PerTensor conversion = *ending.quantize->as(ops::quantize_per_tensor);
+  const ops::PerTensor conversion = *cluster.quantize->as(ops::quantize_per_tensor);
   result_shape_ = sizes_of(node.result().shape());
   result_quantization_ = quantization_of(conversion);
   limits_ = {std::max<int64_t>(conversion.min, INT8_MIN), std::min<int64_t>(conversion.max, INT8_MAX)};
-  if (ending.clamp != nullptr) limit(as_clamp(*ending.clamp)->min, as_clamp(*ending.clamp)->max);
+  if (cluster.clamp != nullptr) limit(cluster.min, cluster.max);
 
-  Placed result = rule();
+  Placed result = translate_centre();
   result.id = limited(result.id);
-  show(result.id, {ending.quantize->result().id(), result.order});
-  values_[ending.quantize->result()] = std::move(result);
+  show(result.id, {cluster.quantize->result().id(), result.order});
+  values_[cluster.quantize->result()] = std::move(result);
 }
 
 void Translation::limit(double low, double high) {
@@ -152,7 +163,7 @@ Placed Translation::operand(Value real) {
   require(!produced_by(real, ops::dequantize_per_channel), "Neutron has a scale for each channel only in weights");
   require(args, "{}", float_operand);
   const Quantization grid = quantization_of(*args);
-  if (args->input.constant() == nullptr) require_one_reading(*args);
+  require(is_weight(real) || partition::has_one_reading(*args), "Neutron cannot read one tensor with two scales");
   return stored(args->input, grid);
 }
 
@@ -172,27 +183,13 @@ bool Translation::computes(Value real) const {
   return args && values_.contains(args->input) && std::ranges::count(inputs_, args->input) == 0;
 }
 
-Sizes Translation::shape_of(const Placed& x) const { return permuted(shape(x.id), ops::inverse_permutation(x.order)); }
-
-bool Translation::is_reordered(const Placed& x) const {
-  Order long_axes = x.order;
-  std::erase_if(long_axes, [&](int64_t axis) { return shape(x.id)[x.place_of(axis)] == 1; });
-  return !std::ranges::is_sorted(long_axes);
-}
-
-Placed Translation::arranged(const Placed& x, const Order& order) {
-  return {transposed(x.id, permuted(ops::inverse_permutation(x.order), order)), order};
-}
+bool Translation::is_reordered(const Placed& x) const { return !partition::moves_no_element(shape_of(x), x.order); }
 
 Placed Translation::viewed(const Placed& x, const Sizes& to) {
   // TFLite could not transpose a tensor of a higher rank back.
   constexpr size_t max_reordered_rank = 6;
-  const Sizes from = shape_of(x);
-  if (from == to) return x;
-  const std::optional<Order> order =
-      partition::order_of_view({from.begin(), from.end()}, x.order, {to.begin(), to.end()});
-  if (order && to.size() <= max_reordered_rank) return {reshaped(x.id, permuted(to, *order)), *order};
-  return {reshaped(arranged(x, row_major(std::ssize(from))).id, to), row_major(std::ssize(to))};
+  if (shape_of(x) == to) return x;
+  return viewed_in(x, to, to.size() <= max_reordered_rank ? order_as(x, to) : std::nullopt);
 }
 
 Placed Translation::compute(Op op, std::vector<Id> inputs, const Order& order, const Attributes& attributes) {

@@ -4,30 +4,27 @@
 #include <unordered_map>
 
 #include "taper/backends/neutron/compile/builder.h"
-#include "taper/backends/neutron/compile/cluster.h"
 #include "taper/ir/graph.h"
-#include "taper/partition/axis_order.h"
+#include "taper/partition/placed.h"
+#include "taper/partition/quantized_node.h"
+#include "taper/partition/rule.h"
 
 namespace taper::backends::neutron {
 
 using partition::ending_with, partition::Order, partition::permuted, partition::row_major;
 
-/// A tensor of the graph, as a TFLite tensor whose axes may be in any order.
-struct Placed {
-  Id id;
-  Order order;
+using Placed = partition::Placed<Id>;
 
-  /// Where an axis of the graph's tensor is in memory.
-  int64_t place_of(int64_t axis) const { return std::ranges::find(order, axis) - order.begin(); }
-};
-
-/// Turns clusters into TFLite operators. A permutation only changes a tensor's Order, and an operator takes its
-/// operands in the order that they have if it can. So images stay channels-last from the first convolution to the last.
+/// Turns clusters into TFLite operators. Neutron has no floats, so it takes an operator only as a QuantizedNode, whose
+/// conversions become parameters of tensors.
+///
+/// A permutation only changes a tensor's Order, and an operator takes its operands in the order that they have if it
+/// can. So images stay channels-last from the first convolution to the last.
 ///
 /// Whether an operator is accepted never depends on the order of its operands.
-class Translation : public Builder {
+class Translation : public partition::Placing<Builder, Id, Sizes> {
  public:
-  using Builder::Builder;
+  using Placing::Placing;
 
   /// Declares the next input, which some node dequantizes.
   void add_input(ir::Value integers);
@@ -53,17 +50,15 @@ class Translation : public Builder {
   /// The activation that applies the result's limits, if there is one. The caller must fuse it.
   tflite::Activation take_activation();
 
-  Sizes shape_of(const Placed& x) const;
   /// Whether its elements are in another order than the graph's.
   bool is_reordered(const Placed& x) const;
-  Placed arranged(const Placed& x, const Order& order);
   Placed viewed(const Placed& x, const Sizes& shape);
   /// Adds an operator whose result is the node's, in that order.
   Placed compute(Op op, std::vector<Id> inputs, const Order& order, const Attributes& attributes = {});
 
  private:
   Placed stored(ir::Value integers, const Quantization& quantization);
-  void translate_cluster(const ir::Node& node, const Ending& ending, const std::function<Placed()>& rule);
+  void translate_cluster(const partition::QuantizedNode& cluster, const std::function<Placed()>& translate_centre);
   Id limited(Id x);
 
   std::unordered_map<ir::Value, Placed> values_;
@@ -77,25 +72,14 @@ class Translation : public Builder {
 /// Refuses dynamic sizes.
 Sizes sizes_of(const ir::Dims& shape);
 
-/// How one core operator is translated. A rule unpacks all of its operator's arguments by a structured binding, so a
-/// new argument stops it compiling until that is used or refused. It may leave its result in another quantization only
-/// if rescaling that is exact.
-struct Rule {
-  const ir::Operator* op;
-  std::function<Placed(Translation&, const ir::Node&)> translate;
-  /// Of any operand and of the result.
-  int64_t max_rank;
-};
+/// Refuses what Neutron's activations cannot be.
+Quantization quantization_of(const ops::PerTensor& args);
+/// The nearest int8.
+int64_t quantized(double real, const Quantization& quantization);
 
-template <class Args>
-Rule rule(const ir::Op<Args>& op, std::type_identity_t<Placed (*)(Translation&, const Args&)> translate,
-          int64_t max_rank = 5) {
-  return {&op,
-          [translate](Translation& to, const ir::Node& node) {
-            return translate(to, ir::Op<Args>::unpack(node.arguments()));
-          },
-          max_rank};
-}
+/// A rule may leave its result in another quantization only if rescaling that is exact.
+using Rule = partition::Rule<Translation, Placed>;
+inline constexpr Rule::Maker rule;
 
 std::vector<Rule> arithmetic_rules();
 std::vector<Rule> image_rules();

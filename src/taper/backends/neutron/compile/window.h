@@ -4,8 +4,7 @@
 
 namespace taper::backends::neutron {
 
-/// NHWC.
-inline Order channels_last() { return {0, 2, 3, 1}; }
+using partition::channels_last;
 
 /// A convolution's or a pool's window. Each list has the height's entry, then the width's.
 struct Window {

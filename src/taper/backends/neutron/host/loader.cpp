@@ -1,28 +1,21 @@
 #include "taper/backends/neutron/host/loader.h"
 
-#include <new>
 #include <numeric>
 
 #include "taper/backends/neutron/format/host_blob.h"
 #include "taper/backends/neutron/host/call.h"
 #include "taper/backends/neutron/payload/payload.h"
 #include "taper/support/error_context.h"
+#include "taper/support/status_of.h"
 #include "taper/support/text.h"
 
 namespace taper::backends {
 namespace neutron {
 namespace {
 
-/// Runs `work`, which may throw, for the runtime, which has no exceptions.
 Status guarded(const std::function<void()>& work) {
-  try {
-    work();
-    return {};
-  } catch (const Error& error) {
-    return fail(Code::invalid_program, "Neutron partition: ", error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(Code::out_of_memory, "no memory for a Neutron partition");
-  }
+  const Status status = status_of(Code::invalid_program, work);
+  return status.ok() ? status : status.within({"Neutron partition"});
 }
 
 Step step_for(const Call& call) {

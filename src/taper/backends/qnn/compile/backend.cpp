@@ -10,7 +10,6 @@
 #include "taper/ops/core/quantization.h"
 #include "taper/options/settings.h"
 #include "taper/partition/clusters.h"
-#include "taper/support/content_key.h"
 #include "taper/support/text.h"
 
 namespace taper::backends {
@@ -27,8 +26,6 @@ const qnn::Chip& chip_named(const std::string& name) {
   if (name.empty()) options::misuse("--target qnn needs --soc-model, which is one of {}", join(names));
   options::misuse("--soc-model: there is no chip '{}' (there are {}){}", name, join(names), did_you_mean(name, names));
 }
-
-std::vector<std::byte> copy_of(Bytes bytes) { return {bytes.begin(), bytes.end()}; }
 
 /// Adds to `outputs` every value that can be one. The floats inside a quantized operator never exist.
 std::vector<qnn::Probe> add_probes(const ir::Graph& partition, ir::Values& outputs) {
@@ -80,14 +77,11 @@ class QnnLowering final : public partition::Lowering {
     const SharedBytes source = serialize(model);
     const qnn::Compiled compiled = qnn::compile(source.bytes, chip_, options_.profile_level == "optrace", refused_);
     if (keeps_artifacts) {
-      result_.artifacts.emplace_back(".onnx", copy_of(source.bytes));
-      if (!options_.online_prepare) result_.artifacts.emplace_back(".bin", copy_of(compiled.context_binary));
-      if (!compiled.schematic.bytes.empty())
-        result_.artifacts.emplace_back(".schematic.bin", copy_of(compiled.schematic.bytes));
+      result_.add_artifact(".onnx", source.bytes);
+      if (!options_.online_prepare) result_.add_artifact(".bin", compiled.context_binary);
+      if (!compiled.schematic.bytes.empty()) result_.add_artifact(".schematic.bin", compiled.schematic.bytes);
     }
-    const SharedBytes& stored = options_.online_prepare ? source : compiled.model;
-    const HostTensor bytes(DType::u8, {std::ssize(stored.bytes)}, stored.bytes.data(), stored.storage);
-    return result_.weights.emplace_back(partition::NamedWeight{content_key(bytes), bytes}).key;
+    return result_.attach(options_.online_prepare ? source : compiled.model);
   }
 
   const Options& options_;

@@ -41,12 +41,11 @@ std::vector<std::byte> write_blob(const Blob& blob) {
 
 Blob read_blob(Bytes bytes) {
   check(pte::check_flatbuffer_version("the Qualcomm blob", bytes, wire::BlobIdentifier(), version));
-  require(bytes.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "its blob is damaged");
   const SharedBytes aligned = SharedBytes::copy_of(bytes);
-  const auto* data = reinterpret_cast<const uint8_t*>(aligned.bytes.data());
-  flatbuffers::Verifier verifier(data, bytes.size());
-  require(wire::VerifyBlobBuffer(verifier), "its blob is damaged");
-  const wire::Blob& stored = *wire::GetBlob(data);
+  const wire::Blob* root =
+      pte::has_magic(bytes, 4, wire::BlobIdentifier()) ? pte::verified_root<wire::Blob>(aligned.bytes) : nullptr;
+  require(root, "its blob is damaged");
+  const wire::Blob& stored = *root;
   Blob blob{find_chip(stored.chip()->str()), stored.performance_mode()->str(), stored.shared_buffer(),
             stored.model_key()->str(), stored.probed_model_key()->str()};
   require(blob.chip != nullptr, "it was compiled for the chip '{}', which this build does not know",

@@ -7,10 +7,10 @@
 
 #include "taper/backends/qnn/provider/provider.h"
 #include "taper/backends/qnn/run/cycles.h"
-#include "taper/onnx/host/status.h"
 #include "taper/support/content_key.h"
 #include "taper/support/mapped_file.h"
 #include "taper/support/output_file.h"
+#include "taper/support/status_of.h"
 #include "taper/support/text.h"
 
 namespace taper::backends::qnn {
@@ -71,7 +71,7 @@ NpuDelegate::NpuDelegate(const Blob& blob, const runtime::DelegateSource& source
 }
 
 Status NpuDelegate::run(EValue::List args, runtime::Tracer* tracer) {
-  return onnx::status_of(Code::invalid_argument, [&] { call(args, tracer); });
+  return status_of(Code::invalid_argument, [&] { call(args, tracer); });
 }
 
 void NpuDelegate::call(EValue::List args, runtime::Tracer* tracer) {

@@ -2,7 +2,7 @@
 
 #include "taper/backends/qnn/provider/provider.h"
 #include "taper/backends/qnn/run/delegate.h"
-#include "taper/onnx/host/status.h"
+#include "taper/support/status_of.h"
 
 namespace taper::backends {
 
@@ -10,7 +10,7 @@ std::string_view QnnLoader::id() const { return qnn::backend_id; }
 
 Result<runtime::Delegate*> QnnLoader::load(const runtime::DelegateSource& source, Allocator& /*allocator*/) {
   runtime::Delegate* delegate = nullptr;
-  TAPER_TRY(onnx::status_of(Code::unsupported, [&] {
+  TAPER_TRY(status_of(Code::unsupported, [&] {
     delegate = new qnn::NpuDelegate(qnn::read_blob(source.blob), source, settings_, count_++);
   }));
   return delegate;

@@ -4,7 +4,6 @@
 #include "taper/backends/tensorrt/compile/limits.h"
 #include "taper/backends/tensorrt/compile/profile.h"
 #include "taper/onnx/format/names.h"
-#include "taper/support/content_key.h"
 #include "taper/support/text.h"
 
 namespace taper::backends {
@@ -22,17 +21,8 @@ namespace {
 
 using partition::DelegateBlob;
 
-std::vector<std::byte> copy_of(Bytes bytes) { return {bytes.begin(), bytes.end()}; }
-
 SharedBytes model_of(const ir::Graph& partition, const ir::Values& outputs) {
   return serialize(write_model(partition, outputs, tensorrt::dialect()));
-}
-
-/// Gives the key by which the blob refers to the model.
-std::string attach(const SharedBytes& model, DelegateBlob& blob) {
-  const HostTensor bytes(DType::u8, {std::ssize(model.bytes)}, model.bytes.data(), model.storage);
-  blob.weights.push_back({content_key(bytes), bytes});
-  return blob.weights.back().key;
 }
 
 /// Adds each inner value that the source has too.
@@ -45,7 +35,7 @@ void add_probes(const ir::Graph& partition, tensorrt::Subnet& subnet, DelegateBl
       subnet.probes.push_back({result.id(), result.dtype()});
     }
   }
-  if (!subnet.probes.empty()) subnet.probed_model_key = attach(model_of(partition, outputs), blob);
+  if (!subnet.probes.empty()) subnet.probed_model_key = blob.attach(model_of(partition, outputs));
 }
 
 DelegateBlob engine_blob(const tensorrt::Engine& engine, const ir::Graph& partition) {
@@ -72,8 +62,8 @@ class TensorRtLowering final : public partition::Lowering {
       blob.notes.push_back(
           fmt::format("profile of {}: from {} to {}, best at {}", onnx::input_name(input), min, max, best));
     if (settings_.keeps_artifacts) {
-      blob.artifacts.emplace_back(".onnx", copy_of(model.bytes));
-      if (!profile.empty()) blob.artifacts.emplace_back(".profile.json", copy_of(bytes_of(tensorrt::to_json(profile))));
+      blob.add_artifact(".onnx", model.bytes);
+      if (!profile.empty()) blob.add_artifact(".profile.json", bytes_of(tensorrt::to_json(profile)));
     }
     return blob;
   }
@@ -81,7 +71,7 @@ class TensorRtLowering final : public partition::Lowering {
  private:
   DelegateBlob store(const SharedBytes& model, const tensorrt::Profile& profile, const ir::Graph& partition) const {
     DelegateBlob blob{.backend_id = std::string(tensorrt::subnet_backend_id)};
-    tensorrt::Subnet subnet{attach(model, blob), profile};
+    tensorrt::Subnet subnet{blob.attach(model), profile};
     if (settings_.adds_probes) add_probes(partition, subnet, blob);
     blob.bytes = write_subnet(subnet);
     return blob;
@@ -92,7 +82,10 @@ class TensorRtLowering final : public partition::Lowering {
     const tensorrt::Engine engine =
         settings_.builder->build(model.bytes, profile, partition.inputs().size(), partition.outputs().size());
     DelegateBlob blob = engine_blob(engine, partition);
-    if (settings_.keeps_artifacts) blob.artifacts = {{".engine", copy_of(engine.plan.bytes)}, {".bin", blob.bytes}};
+    if (settings_.keeps_artifacts) {
+      blob.add_artifact(".engine", engine.plan.bytes);
+      blob.add_artifact(".bin", blob.bytes);
+    }
     return blob;
   }
 

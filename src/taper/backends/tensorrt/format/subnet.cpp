@@ -1,6 +1,7 @@
 #include "taper/backends/tensorrt/format/subnet.h"
 
 #include "taper/formats/pte/version.h"
+#include "taper/formats/pte/wire_access.h"
 #include "taper/onnx/format/names.h"
 #include "taper/support/error.h"
 #include "taper/support/shared_bytes.h"
@@ -55,12 +56,11 @@ std::vector<std::byte> write_subnet(const Subnet& subnet) {
 
 Subnet read_subnet(Bytes blob) {
   check(pte::check_flatbuffer_version("the TensorRT blob", blob, wire::SubnetIdentifier(), version));
-  require(blob.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "its blob is damaged");
   const SharedBytes aligned = SharedBytes::copy_of(blob);
-  const auto* data = reinterpret_cast<const uint8_t*>(aligned.bytes.data());
-  flatbuffers::Verifier verifier(data, blob.size());
-  require(wire::VerifySubnetBuffer(verifier), "its blob is damaged");
-  const wire::Subnet& stored = *wire::GetSubnet(data);
+  const wire::Subnet* root =
+      pte::has_magic(blob, 4, wire::SubnetIdentifier()) ? pte::verified_root<wire::Subnet>(aligned.bytes) : nullptr;
+  require(root, "its blob is damaged");
+  const wire::Subnet& stored = *root;
   Subnet subnet{.model_key = stored.model_key()->str(), .probed_model_key = stored.probed_model_key()->str()};
   for (const wire::Range* range : *stored.profile()) subnet.profile.push_back(read_range(*range));
   for (const wire::Probe* probe : *stored.probes()) {

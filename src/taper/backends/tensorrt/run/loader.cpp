@@ -4,8 +4,8 @@
 
 #include "taper/backends/tensorrt/format/engine_blob.h"
 #include "taper/backends/tensorrt/run/gpu.h"
-#include "taper/onnx/host/status.h"
 #include "taper/support/content_key.h"
+#include "taper/support/status_of.h"
 
 namespace taper::backends {
 namespace {
@@ -29,7 +29,7 @@ class TensorRtDelegate final : public runtime::Delegate {
   }
 
   Status run(EValue::List args, runtime::Tracer* tracer) override {
-    return onnx::status_of(Code::invalid_argument, [&] {
+    return status_of(Code::invalid_argument, [&] {
       std::vector<EValue*> all(args.begin(), args.end());
       for (Probed& probed : probed_) all.push_back(&probed.slot);
       session_.run(all);
@@ -57,7 +57,7 @@ std::string_view TensorRtLoader::id() const { return tensorrt::subnet_backend_id
 
 Result<runtime::Delegate*> TensorRtLoader::load(const runtime::DelegateSource& source, Allocator& allocator) {
   runtime::Delegate* delegate = nullptr;
-  TAPER_TRY(onnx::status_of(Code::unsupported, [&] {
+  TAPER_TRY(status_of(Code::unsupported, [&] {
     tensorrt::Subnet subnet = tensorrt::read_subnet(source.blob);
     if (!settings_.probes) subnet.probes.clear();
     const std::string& key = subnet.probes.empty() ? subnet.model_key : subnet.probed_model_key;
@@ -83,7 +83,7 @@ std::string_view TensorRtLoader::stand_in() const {
 std::string_view TensorRtEngineLoader::id() const { return tensorrt::engine_backend_id; }
 
 Result<runtime::Delegate*> TensorRtEngineLoader::load(const runtime::DelegateSource& source, Allocator& /*allocator*/) {
-  return onnx::status_of(Code::unsupported, [&] {
+  return status_of(Code::unsupported, [&] {
     const auto [flavour, version] = tensorrt::read_maker(source.blob);
     refuse(
         "its engines run only in torch-tensorrt's ExecuTorch runtime, with {} {}; to run the model in Taper, compile "

@@ -3,7 +3,6 @@
 #include "taper/backends/xnnpack/compile/fusion.h"
 #include "taper/backends/xnnpack/compile/translation.h"
 #include "taper/backends/xnnpack/format/blob.h"
-#include "taper/support/content_key.h"
 #include "taper/support/error.h"
 
 namespace taper::backends {
@@ -27,11 +26,7 @@ class XnnpackLowering final : public partition::Lowering {
     xnnpack::fuse(graph);
 
     partition::DelegateBlob blob{.backend_id = std::string(xnnpack::backend_id)};
-    blob.bytes = write_blob(graph, [&](const SharedBytes& data) {
-      const HostTensor bytes(DType::u8, {std::ssize(data.bytes)}, data.bytes.data(), data.storage);
-      blob.weights.push_back({content_key(bytes), bytes});
-      return blob.weights.back().key;
-    });
+    blob.bytes = write_blob(graph, [&](const SharedBytes& data) { return blob.attach(data); });
     return blob;
   }
 };

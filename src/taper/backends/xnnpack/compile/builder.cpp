@@ -116,9 +116,7 @@ Id Builder::transposed(Id id, const ir::Ints& axes) {
   if (const auto source = encoded_form(id)) return converted(transposed(*source, axes), {});
   if (bits_of(graph_.values[id].encoding.type) == 4) return transposed(decoded_constant(id), axes);
   const ir::Dims result = permuted(shape(id), axes);
-  ir::Ints long_axes = axes;
-  std::erase_if(long_axes, [&](int64_t axis) { return shape(id)[axis] == 1; });
-  const bool moves_nothing = std::is_sorted(long_axes.begin(), long_axes.end());
+  const bool moves_nothing = partition::moves_no_element(shape(id), axes);
   const Value& value = graph_.values[id];
   if (moves_nothing && count_dynamic(result) <= 1 && !value.encoding.is_per_channel()) return reshaped(id, result);
   if (value.data) return transposed_constant(id, axes);

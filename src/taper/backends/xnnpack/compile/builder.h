@@ -8,7 +8,7 @@
 
 namespace taper::backends::xnnpack {
 
-using partition::ending_with, partition::Order, partition::order_of_view, partition::permuted, partition::row_major;
+using partition::ending_with, partition::Order, partition::permuted, partition::row_major;
 
 /// An XNNPACK graph in the making, with the symbolic shape of every value. It throws an Error for a shape that XNNPACK
 /// cannot have.

@@ -5,13 +5,13 @@
 #include "taper/ops/core/convolution.h"
 #include "taper/ops/core/pooling.h"
 #include "taper/ops/core/resize.h"
+#include "taper/partition/nearest.h"
 
 namespace taper::backends::xnnpack {
 namespace {
 
 using To = Translation;
-
-Order channels_last() { return {0, 2, 3, 1}; }
+using partition::channels_last;
 
 /// A list for one spatial axis describes an image of one row.
 Pair pair_of(const ir::Ints& list, uint32_t for_one_row) {
@@ -136,6 +136,9 @@ Placed nearest(To& to, const ops::Resize& args) {
     const bool is_whole = ir::is_static(ir::Dims{size[i], shape[2 + i]}) && mod(size[i], shape[2 + i]) == 0;
     require(is_whole && !scales && !align_corners,
             "XNNPACK enlarges to the nearest pixel only by a static, whole factor");
+    require(partition::only_repeats(shape[2 + i].value(), size[i].value()),
+            "from {} to {}, PyTorch's float32 arithmetic repeats some pixels more often than others", shape[2 + i],
+            size[i]);
     repeats[3 + 2 * i] = floor_div(size[i], shape[2 + i]);
   }
   const Placed pixels = to.viewed(to.floats(input), {shape[0], shape[1], shape[2], 1, shape[3], 1});

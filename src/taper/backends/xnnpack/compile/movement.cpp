@@ -17,8 +17,7 @@ Placed view(To& to, const ops::Reshape& args) {
 
 Placed permute(To& to, const ops::Permute& args) {
   const auto& [input, axes] = args;
-  const Placed x = to.floats(input);
-  return {x.id, permuted(ops::inverse_permutation(axes), x.order)};
+  return to.floats(input).relabelled(axes);
 }
 
 /// A product with ones, which broadcasts.

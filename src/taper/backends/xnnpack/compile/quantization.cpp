@@ -6,6 +6,7 @@
 
 #include "taper/backends/xnnpack/compile/translation.h"
 #include "taper/ops/core/matrix.h"
+#include "taper/partition/quantized_node.h"
 
 namespace taper::backends::xnnpack {
 namespace {
@@ -48,19 +49,10 @@ Placed quantize(To& to, const ops::PerTensor& args) {
   return {to.converted(x.id, encoding_of(args)), x.order};
 }
 
-/// In XNNPACK a scale belongs to the tensor, so all who write and read one must agree on it.
-void require_one_reading(const ops::PerTensor& args) {
-  const auto require_same = [&](const std::optional<ops::PerTensor>& other) {
-    require(!other || encoding_of(*other) == encoding_of(args), "XNNPACK cannot read one tensor with two scales");
-  };
-  require_same(produced_by(args.input, ops::quantize_per_tensor));
-  for (const ir::Use& use : args.input.uses()) require_same(use.node->as(ops::dequantize_per_tensor));
-}
-
 Placed dequantize(To& to, const ops::PerTensor& args) {
   if (args.input.constant() == nullptr) {
     require_activation(args);
-    require_one_reading(args);
+    require(partition::has_one_reading(args), "XNNPACK cannot read one tensor with two scales");
   }
   const Placed x = to.stored(args.input);
   return {to.read_as(x.id, encoding_of(args)), x.order};

@@ -3,21 +3,8 @@
 #include <algorithm>
 
 #include "taper/ops/core/movement.h"
-#include "taper/ops/core/quantization.h"
 
 namespace taper::backends::xnnpack {
-namespace {
-
-using Rules = std::unordered_map<const ir::Operator*, Rule::second_type>;
-
-Rules all_rules() {
-  Rules rules;
-  for (const auto& family : {arithmetic_rules(), image_rules(), movement_rules(), quantization_rules()})
-    rules.insert(family.begin(), family.end());
-  return rules;
-}
-
-}  // namespace
 
 Encoding encoding_of(DType dtype) {
   switch (dtype) {
@@ -30,20 +17,14 @@ Encoding encoding_of(DType dtype) {
   }
 }
 
-bool is_weight(ir::Value value) {
-  const ir::Node* producer = value.producer();
-  if (producer == nullptr || !ops::is_dequantize(producer->op())) return value.constant() != nullptr;
-  return producer->inputs().front().constant() != nullptr;
-}
-
 void Translation::translate(const ir::Node& node) {
-  static const Rules rules = all_rules();
-  const auto found = rules.find(&node.op());
-  require(found != rules.end(), "XNNPACK has no such operator");
+  static const partition::RuleTable<Rule> rules(
+      "XNNPACK has no such operator", {arithmetic_rules(), image_rules(), movement_rules(), quantization_rules()});
+  const Rule& found = rules.rule_for(node);
   const ir::Value result = node.result();
   set_debug_id(node.id());
   result_shape_ = result.shape();
-  Placed placed = found->second(*this, node);
+  Placed placed = found.translate(*this, node);
   if (is_float(result.dtype())) placed.id = converted(placed.id, encoding_of(result.dtype()));
   values_[result] = std::move(placed);
 }
@@ -71,19 +52,8 @@ Placed Translation::floats(ir::Value value) {
   return {converted(x.id, {}), x.order};
 }
 
-ir::Dims Translation::shape_of(const Placed& x) const {
-  return permuted(shape(x.id), ops::inverse_permutation(x.order));
-}
-
-Placed Translation::arranged(const Placed& x, const Order& order) {
-  return {transposed(x.id, permuted(ops::inverse_permutation(x.order), order)), order};
-}
-
 Placed Translation::viewed(const Placed& x, const ir::Dims& shape) {
-  if (shape_of(x) == shape) return x;
-  if (const std::optional<Order> order = order_of_view(shape_of(x), x.order, shape))
-    return {reshaped(x.id, permuted(shape, *order)), *order};
-  return {reshaped(arranged(x, row_major(x.rank())).id, shape), row_major(std::ssize(shape))};
+  return shape_of(x) == shape ? x : viewed_in(x, shape, order_as(x, shape));
 }
 
 Placed Translation::compute(Node node, const ir::Dims& shape, const Order& order) {

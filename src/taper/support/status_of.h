@@ -4,7 +4,7 @@
 
 #include "taper/support/error.h"
 
-namespace taper::onnx {
+namespace taper {
 
 /// Does `work`, and turns what it throws into a Status: the runtime, which calls delegates, has no exceptions.
 template <class Work>
@@ -19,4 +19,4 @@ Status status_of(Code code, Work&& work) {
   }
 }
 
-}  // namespace taper::onnx
+}  // namespace taper
