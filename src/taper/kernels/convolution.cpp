@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "taper/kernels/drivers/product.h"
-#include "taper/kernels/drivers/window.h"
+#include "taper/kernels/drivers/window_sums.h"
 #include "taper/kernels/families.h"
 
 namespace taper::kernels {
@@ -112,7 +112,8 @@ Status fit_transposed(Window& window, const Shape& extra) {
   TAPER_EXPECT(extra.rank() <= 1 || extra.rank() == window.rank, "the output padding ", extra, " has the wrong length");
   int index = 0;
   for (Slide& slide : window.slides()) {
-    slide.output = times(slide.input - 1, slide.stride) - 2 * slide.padding + slide.reach() +
+    TAPER_EXPECT(times(slide.input - 1, slide.stride) <= max_extent, "the stride ", slide.stride, " is too large");
+    slide.output = (slide.input - 1) * slide.stride - 2 * slide.padding + slide.reach() +
                    (extra.rank() == 0 ? 0 : extra[index++ % extra.rank()]);
     TAPER_EXPECT(slide.output > 0, "the padding leaves an output of size ", slide.output);
   }
@@ -131,22 +132,37 @@ Result<Geometry> geometry_of(const Shape& input, const Shape& weight, const Shap
   return Geometry{window, groups, input[1] / groups, transposed ? weight[1] : weight[0] / groups, transposed};
 }
 
+/// Whether the patches would be nearly all zeros: on each axis, no more taps of a window meet the input than it has
+/// positions, and each tap meets a position at most once.
+bool is_sparse(const Window& window) {
+  constexpr int64_t most_waste = 32;
+  int64_t waste = 1;
+  for (const Slide& slide : window.axes) waste = times(waste, most(most(slide.kernel, slide.output) / slide.input, 1));
+  return waste > most_waste;
+}
+
 Status convolve(const Geometry& geometry, const View& input, const View& weight, const View& bias, const View& out,
                 Scratch scratch) {
   const auto& [window, groups, inputs, outputs, transposed] = geometry;
   if (out.numel() == 0) return {};
   const int64_t batch = input.shape[0];
   const int64_t depth = inputs * window.taps();
-  const View images = input.reshape({batch * groups, inputs * window.inputs()});
+  const View images = input.reshape({batch * groups, inputs, window.inputs()});
   const View results = out.reshape({batch * groups, outputs, window.outputs()});
+  const View filters = transposed ? weight.reshape({groups, inputs, outputs, window.taps()}).permute({0, 2, 1, 3})
+                                  : weight.reshape({groups, outputs, inputs, window.taps()});
   for (int64_t i = 0; i < batch * groups; ++i) {
-    const int64_t group = i % groups;
-    const Flattened filters(
-        transposed ? weight.reshape({groups, inputs, outputs, window.taps()}).select(0, group).permute({1, 0, 2})
-                   : weight.reshape({groups, outputs, 1, depth}).select(0, group));
-    const Matrix addend(bias.dtype, bias.address(group * outputs * bias.strides[0]), bias.strides[0], 0);
-    TAPER_TRY(multiply({filters, Patches(images.select(0, i), window, transposed), depth, &addend},
-                       results.select(0, i), scratch));
+    const View image = images.select(0, i), own = filters.select(0, i % groups), result = results.select(0, i);
+    const View biases = bias.narrow(0, i % groups * outputs, outputs);
+    if (is_sparse(window)) {
+      for (int64_t j = 0; j < outputs; ++j)
+        sum_windows(window, transposed, image, own.select(0, j), biases.select(0, j), result.select(0, j));
+      continue;
+    }
+    const Matrix addend(biases.dtype, biases.data, biases.strides[0], 0);
+    TAPER_TRY(multiply({Flattened(transposed ? own : own.reshape({outputs, 1, depth})),
+                        Patches(image, window, transposed), depth, &addend},
+                       result, scratch));
   }
   return {};
 }
@@ -161,26 +177,18 @@ Status convolution(const View& input, const View& weight, const Tensor* bias, co
   return convolve(geometry, input, weight, biases, result, scratch);
 }
 
-/// The gradient of the weight of a convolution that is not transposed and that makes `results` from `images`.
-void weight_gradient(const Window& window, int64_t groups, const View& images, const View& results, const View& out) {
-  const auto& [depth, height, width] = window.axes;
-  Tap tap(0, window);
-  for (int64_t i = 0; i < out.numel(); ++i, tap.advance(window)) {
-    const int64_t output = tap.channel / out.shape[1];
-    const int64_t input = output / (out.shape[0] / groups) * out.shape[1] + tap.channel % out.shape[1];
-    const View channel = results.select(1, output);
-    Reader<double> gradients(channel);
-    double sum = 0;
-    for (int64_t place = 0; place < channel.numel(); ++place) {
-      const double gradient = gradients.next();
-      const int64_t z = depth.position(place / (height.output * width.output) % depth.output, tap.index[0]);
-      const int64_t y = height.position(place / width.output % height.output, tap.index[1]);
-      const int64_t x = width.position(place % width.output, tap.index[2]);
-      if (z < 0 || z >= depth.input || y < 0 || y >= height.input || x < 0 || x >= width.input) continue;
-      const int64_t plane = place / window.outputs() * images.strides[0] + input * images.strides[1];
-      sum += gradient * load(images, plane + (z * height.input + y) * width.input + x);
-    }
-    store(out, i, sum);
+/// The gradient of the weight of a convolution that is not transposed and that makes `results` from `images`. It is a
+/// convolution too, with the results as its filters and the batch as its channels.
+void weight_gradient(Window window, int64_t groups, const View& images, const View& results, const View& out) {
+  for (Slide& slide : window.axes) {
+    std::swap(slide.kernel, slide.output);
+    std::swap(slide.stride, slide.dilation);
+  }
+  const int64_t outputs = out.shape[0], inputs = out.shape[1];
+  const View filters = out.reshape({outputs * inputs, window.outputs()});
+  for (int64_t i = 0; i < filters.shape[0]; ++i) {
+    const int64_t input = i / inputs / (outputs / groups) * inputs + i % inputs;
+    sum_windows(window, false, images.select(1, input), results.select(1, i / inputs), zeros({}), filters.select(0, i));
   }
 }
 
