@@ -218,6 +218,7 @@ NORMS = [
     lambda image, y: (F.group_norm(image, 2, y[:, 0], y[:, 1]), F.instance_norm(image, weight=y[:, 0])),
     lambda image, y: (F.batch_norm(image, y[:, 0], y[:, 1].abs()), F.batch_norm(image, None, None, training=True)),
     lambda x, y, v: (F.layer_norm(x, (4, 6), y, y), F.rms_norm(x, (6,), v), torch._weight_norm(x, v[:3, None, None])),
+    lambda x, v: torch._weight_norm(x, v[:4, None], -2),
 ]
 
 LOSSES = [

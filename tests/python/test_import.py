@@ -52,6 +52,34 @@ def through_a_reshape_that_is_a_copy(x):
     return y, *copies
 
 
+def through_operators_that_are_sometimes_views(x):
+    y = x.clone()
+    turned = torch.einsum("ij->ji", y)
+    turned[0].mul_(2)
+    torch.einsum("ii->i", y[:, :3]).add_(1)
+    for view in y.sum_to_size(3, 4), torch.cartesian_prod(y[0]), y.conj_physical():
+        view.mul_(3)
+    for copy in torch.einsum("ij->i", y[:, :1]), torch.einsum("ij,j->ij", y, y[0]), y[:1].sum_to_size(4):
+        copy.zero_()
+    return y, turned
+
+
+def after_a_size_that_depends_on_data(x):
+    y = x[x[:, 0] < x[:, 0].max()]
+    y.contiguous().view(-1).mul_(2)
+    y[:, :2].contiguous().zero_()
+    y.t().contiguous().zero_()
+    return y
+
+
+def beside_an_expanded_view(x):
+    y = x.clone()
+    twice = y.expand(2, 3, 4)
+    y.unfold(1, 2, 2)[:, 0].add_(1)
+    y.expand(1, 3, 4).mul_(2)
+    return twice
+
+
 def read_before_and_after(x):
     y = x.clone()
     before = y * 1
@@ -85,6 +113,9 @@ def through_an_out_argument(x):
         through_a_diagonal,
         through_a_reshape_that_is_a_view,
         through_a_reshape_that_is_a_copy,
+        through_operators_that_are_sometimes_views,
+        after_a_size_that_depends_on_data,
+        beside_an_expanded_view,
         read_before_and_after,
         by_index_and_by_mask,
         through_an_out_argument,
@@ -92,6 +123,26 @@ def through_an_out_argument(x):
 )
 def test_writes_in_place(tmp_path, function):
     check(tmp_path, function, [torch.randn(3, 4)])
+
+
+def beside_a_conjugate(y):
+    z = torch.view_as_complex(y.view(6, 2))
+    conjugate = z.conj()
+    y.add_(1)
+    return conjugate.imag
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda y: y.expand(2, 3, 4)[0].add_(1), "a view whose elements share memory"),
+        (lambda y: y.unfold(1, 2, 1)[:, 0].add_(1), "a view whose elements share memory"),
+        (lambda y: torch.view_as_complex(y.view(6, 2)).conj().mul_(2).abs(), "a conjugated or negated view"),
+        (beside_a_conjugate, "a conjugated or negated view"),
+    ],
+)
+def test_a_write_that_cannot_be_followed_is_refused(tmp_path, write, message):
+    assert message in export(tmp_path, lambda x: write(x.clone()), [torch.randn(3, 4)]).refusal()
 
 
 def test_in_place_modules_and_omitted_defaults(tmp_path):

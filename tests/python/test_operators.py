@@ -65,6 +65,36 @@ def test_dynamic_sizes(tmp_path, target):
         assert_group_matches(program.run(inputs), group.expected(inputs))
 
 
+def test_numbers_at_the_edge_of_their_dtype(tmp_path):
+    def edges(x, half):
+        z = torch.complex(x, x.cos())
+        hidden = torch.full((3, 3), -1e9)
+        return (
+            [pairs(z / (z.flip(0) * scale)) for scale in (1e-25, 1e25)],
+            torch.ldexp(x * 1e-30, torch.tensor(140)),
+            F.pad(x > 0, (1, 1), value=0.5),
+            (half * 100 % 0.3, (half * 100).fmod(0.3)),
+            F.scaled_dot_product_attention(*[half[None, None]] * 3, hidden),
+        )
+
+    check(tmp_path, edges, [torch.randn(3, 4), torch.randn(3, 4).half()])
+
+
+def test_convolutions_whose_windows_mostly_miss_the_input(tmp_path):
+    def convolutions(x, wide, small, bias):
+        return (
+            F.conv_transpose2d(x, wide, bias[:2], 2, 1),
+            F.conv_transpose2d(x, small, bias, (6, 9), (2, 3), (1, 4), 2, (4, 7)),
+            F.conv_transpose2d(x, small, None, (8, 7), 0, 0, 1, (1, 14)),
+            F.conv2d(x, wide, bias[2:], (1, 3), (1, 2100)),
+            F.conv2d(x, small.view(4, 1, 3, 5), bias, (2, 3), (30, 50), (3, 2), 2),
+            F.conv3d(x[:, :, None].long(), small[:, :, None].mul(9).long(), None, 1, (3, 9, 9)),
+        )
+
+    inputs = [torch.randn(2, 2, 4, 5), torch.randn(2, 2, 3, 4097), torch.randn(2, 2, 3, 5), torch.randn(4)]
+    check(tmp_path, convolutions, inputs, target="portable")
+
+
 def test_variance_is_stable_at_a_large_offset(tmp_path):
     x = torch.randn(4, 500) + 1e4
     program = export(tmp_path, lambda x: (x.var(1), F.layer_norm(x, (500,)).std()), [x]).compile()
@@ -145,6 +175,7 @@ def test_complex_weights(tmp_path):
         (lambda x: torch.fft.rfft(x).tanh().real, "not supported for complex tensors"),
         (lambda x: torch.linalg.matrix_norm(x, "nuc"), "norms that need singular values"),
         (lambda x: F.dropout(x, 0.5), "call model.eval()"),
+        (lambda x: torch.constant_pad_nd(x.long(), (1, 1), 2**63 - 1), "a float64 cannot hold it"),
     ],
 )
 def test_refusals_give_the_reason(tmp_path, function, message):

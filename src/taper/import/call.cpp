@@ -5,9 +5,11 @@
 #include "taper/formats/pt2/archive.h"
 #include "taper/import/layout.h"
 #include "taper/import/spelling.h"
+#include "taper/ir/node.h"
 #include "taper/ir/sizes/bindings.h"
 #include "taper/ops/complex.h"
 #include "taper/ops/core/elementwise.h"
+#include "taper/ops/core/indexing.h"
 #include "taper/ops/core/movement.h"
 
 namespace taper::import {
@@ -24,12 +26,18 @@ const ExportedArgument* find_input(const ExportedNode& node, std::string_view na
   return found == node.input_names.end() ? nullptr : &node.inputs[found - node.input_names.begin()];
 }
 
+/// The first argument that is a tensor or a list of them, if any.
+const ExportedArgument* first_tensors(const ExportedNode& node) {
+  for (const ExportedArgument& input : node.inputs) {
+    if (input.kind == Kind::tensor || input.kind == Kind::tensor_list) return &input;
+  }
+  return nullptr;
+}
+
 /// PyTorch's default dtype is a setting of the process that exported, so only the result shows it.
 std::optional<DType> factory_dtype(const Scope& scope, const ExportedNode& node) {
-  const bool takes_tensor = std::any_of(node.inputs.begin(), node.inputs.end(), [](const ExportedArgument& input) {
-    return input.kind == Kind::tensor || input.kind == Kind::tensor_list;
-  });
-  if (takes_tensor || node.outputs.size() != 1 || node.outputs.front().kind != Kind::tensor) return std::nullopt;
+  if (first_tensors(node) != nullptr || node.outputs.size() != 1 || node.outputs.front().kind != Kind::tensor)
+    return std::nullopt;
   return pt2::dtype_numbered(scope.graph().tensor(node.outputs.front().name).dtype);
 }
 
@@ -76,13 +84,46 @@ bool is_complex_call(const Scope& scope, const ExportedNode& node) {
   return any_complex(node.inputs) || (find_input(node, "dtype") != nullptr && any_complex(node.outputs));
 }
 
-bool gives_views(const Scope& scope, const ExportedNode& node, Aliasing aliasing) {
-  if (aliasing == Aliasing::none || node.inputs.empty()) return false;
-  if (node.inputs.front().kind != Kind::tensor) return node.inputs.front().kind == Kind::tensor_list;
-  if (aliasing != Aliasing::if_possible) return true;
-  const ExportedArgument* copy = find_input(node, "copy");
-  if (node.outputs.empty() || (copy != nullptr && copy->literal.as<bool>())) return false;
-  return walk_alike(scope.graph().tensor(node.inputs.front().name), scope.graph().tensor(node.outputs.front().name));
+/// Whether `result` is made of elements of `source`, with no arithmetic.
+bool is_only_moved(ir::Value result, ir::Value source) {
+  for (; result != source; result = result.producer()->inputs().front()) {
+    if (!produced_by(result, ops::view) && !produced_by(result, ops::permute) &&
+        !produced_by(result, ops::index_select))
+      return false;
+  }
+  return true;
+}
+
+/// The tensors that the results are views of: one for all, one for each (as with `meshgrid`), or none.
+ExportedArguments viewed_tensors(Scope& scope, const ExportedNode& node, Aliasing aliasing, const ir::Values& results) {
+  const ExportedArgument* first = first_tensors(node);
+  if (aliasing == Aliasing::none || first == nullptr) return {};
+  ExportedArguments tensors = flattened({*first});
+  if (aliasing == Aliasing::if_only_moved) {
+    if (tensors.size() != 1 || !is_only_moved(results.front(), scope.tensor(tensors.front()))) return {};
+  } else if (aliasing == Aliasing::if_possible) {
+    const ExportedArgument* copy = find_input(node, "copy");
+    if (node.outputs.empty() || (copy != nullptr && copy->literal.as<bool>()) ||
+        !walk_alike(scope.graph().tensor(first->name), scope.graph().tensor(node.outputs.front().name))) {
+      return {};
+    }
+  }
+  return tensors;
+}
+
+/// Computes result `result` again, with a new value for tensor `item` of the call.
+Variable::Replay replay_of(const ops::AtenOperator& op, const std::shared_ptr<const ir::Arguments>& arguments,
+                           size_t result, size_t item) {
+  return [&op, arguments, result, item](ir::Value parent) {
+    require(op.aliasing() != Aliasing::transformed,
+            "a tensor is written in place while a conjugated or negated view shares its memory; clone() the view");
+    ir::Arguments again = *arguments;
+    const auto viewed = std::find_if(again.begin(), again.end(),
+                                     [item](const ir::Argument& each) { return item < each.values().size(); });
+    require(viewed != again.end(), "the graph is damaged: a view has no tensor");
+    viewed->values()[item] = parent;
+    return op.expand(again).at(result);
+  };
 }
 
 /// PyTorch traces as if no dynamic size were 0 or 1, so to it `x[:1]` has size 1, where Taper infers min(s, 1). Only a
@@ -117,7 +158,8 @@ Variables import_call(Scope& scope, const ExportedNode& node) {
   const ops::AtenOperator& op = *spelling->op;
   if (op.aliasing() == Aliasing::storage && !node.inputs.empty()) {
     require(is_row_major(scope.graph().tensor(node.inputs.front().name)),
-            "this addresses the storage of a tensor that is not contiguous; call .contiguous() on it first");
+            "this addresses the storage of a tensor that is not contiguous, or starts inside another; call "
+            ".contiguous().clone() on it first");
   }
   const auto arguments = std::make_shared<const ir::Arguments>(bind_arguments(scope, node, *spelling, complex));
   ir::Values values = op.expand(*arguments);
@@ -129,21 +171,17 @@ Variables import_call(Scope& scope, const ExportedNode& node) {
   if (!spelling->written.empty()) return {write_result(scope, find_input(node, spelling->written), values)};
 
   Variables results;
-  const bool views = gives_views(scope, node, spelling->aliasing);
+  const ExportedArguments parents = viewed_tensors(scope, node, spelling->aliasing, values);
   for (size_t i = 0; i < values.size(); ++i) {
-    if (!views) {
+    if (parents.empty()) {
       results.push_back(values[i] ? std::make_shared<Variable>(values[i]) : nullptr);
       continue;
     }
-    // Each result of an operator on a list, such as `meshgrid`, is a view of its own item.
-    const ExportedArguments parents = flattened({node.inputs.front()});
     const size_t item = parents.size() == 1 ? 0 : i;
-    const Variable::Replay replay = [&op, arguments, i, item](ir::Value parent) {
-      ir::Arguments again = *arguments;
-      again.front().values()[item] = parent;
-      return op.expand(again).at(i);
-    };
-    results.push_back(std::make_shared<Variable>(values[i], scope.variable(parents.at(item)), replay));
+    const bool overlaps = i < outputs.size() && outputs[i].kind == Kind::tensor &&
+                          may_overlap_itself(scope.graph().tensor(outputs[i].name));
+    results.push_back(std::make_shared<Variable>(values[i], scope.variable(parents.at(item)),
+                                                 replay_of(op, arguments, i, item), overlaps));
   }
   return results;
 }

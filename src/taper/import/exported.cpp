@@ -17,7 +17,6 @@ using Json = simdjson::dom::element;
 using Kind = ExportedArgument::Kind;
 
 constexpr int64_t schema_major = 8;
-constexpr int64_t strided_layout = 7;
 static_assert(simdjson::DEFAULT_MAX_DEPTH == limits::json_depth);
 
 std::string text(Json json) { return std::string(json.get_string().value()); }
@@ -74,7 +73,7 @@ ExportedTensor read_tensor(Json json) {
   for (const Json size : items(field(json, "sizes"))) tensor.sizes.push_back(read_number(size));
   for (const Json stride : items(field(json, "strides"))) tensor.strides.push_back(read_number(stride));
   tensor.offset = read_number(field(json, "storage_offset"));
-  tensor.dense = field(json, "layout").get_int64().value() == strided_layout;
+  tensor.dense = field(json, "layout").get_int64().value() == pt2::strided_layout;
   return tensor;
 }
 

@@ -12,4 +12,7 @@ bool walk_alike(const ExportedTensor& a, const ExportedTensor& b);
 /// Whether it is row-major, from the start of its storage.
 bool is_row_major(const ExportedTensor& tensor);
 
+/// False only if no two of its elements have one address, as they do after `expand`.
+bool may_overlap_itself(const ExportedTensor& tensor);
+
 }  // namespace taper::import

@@ -12,7 +12,7 @@ namespace {
 
 using ir::Value;
 
-/// Works for any view: the view of each element's position says where that element goes.
+/// Works for any view that does not overlap itself: the view of each element's position says where that element goes.
 Value write_back_by_position(Value parent, const Variable::Replay& replay, Value elements) {
   const Value positions = replay(ops::view({ops::arange({parent.numel()}), parent.shape()}));
   const Value flat = ops::view({parent, {parent.numel()}});
@@ -40,10 +40,11 @@ Value write_back(Value parent, const Variable::Replay& replay, Value elements) {
 
 }  // namespace
 
-Variable::Variable(Value value, VariablePtr parent, Replay replay)
+Variable::Variable(Value value, VariablePtr parent, Replay replay, bool overlaps)
     : value_(value),
       parent_(std::move(parent)),
       replay_(std::move(replay)),
+      overlaps_(overlaps),
       owner_(parent_->owner_),
       writes_(owner_->writes_) {}
 
@@ -67,8 +68,12 @@ Value Variable::read() {
 
 void Variable::write(Value value) {
   ir::Values values{value};
-  for (Variable* view = this; view != owner_; view = view->parent_.get())
+  for (Variable* view = this; view != owner_; view = view->parent_.get()) {
+    require(!view->overlaps_,
+            "this writes in place through a view whose elements share memory, as after expand() or "
+            "unfold(); clone() that view first");
     values.push_back(write_back(view->parent_->read(), view->replay_, values.back()));
+  }
   const uint64_t writes = owner_->writes_ + 1;
   Variable* written = this;
   for (const Value each : values) {

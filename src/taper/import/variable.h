@@ -21,8 +21,8 @@ class Variable {
   explicit Variable(ir::Value value) : value_(value) {}
   /// `load` is called when the value is first needed, so that an unused weight is never read.
   explicit Variable(std::function<ir::Value()> load) : load_(std::move(load)) {}
-  /// A view of `parent`, whose elements are now `value`.
-  Variable(ir::Value value, VariablePtr parent, Replay replay);
+  /// A view of `parent`, whose elements are now `value`. If it `overlaps` itself, a write through it is refused.
+  Variable(ir::Value value, VariablePtr parent, Replay replay, bool overlaps);
   Variable(const Variable&) = delete;
   Variable& operator=(const Variable&) = delete;
   ~Variable();
@@ -37,6 +37,7 @@ class Variable {
   std::function<ir::Value()> load_;
   VariablePtr parent_;
   Replay replay_;
+  bool overlaps_ = false;
   Variable* owner_ = this;
   /// The writes to the owner's memory that `value_` reflects.
   uint64_t writes_ = 0;

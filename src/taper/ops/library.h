@@ -7,12 +7,16 @@
 
 namespace taper::ops {
 
-/// How an ATen operator's results share memory with its first argument. Import needs it to follow in-place writes.
+/// How an ATen operator's results share memory with its first tensor. Import needs it to follow in-place writes.
 enum class Aliasing : uint8_t {
   none,
   always,
   /// A view where the strides allow one and otherwise a copy, like `reshape` and `contiguous`.
   if_possible,
+  /// A view if there is one operand and its elements are only moved, like `einsum`.
+  if_only_moved,
+  /// A view that shows other numbers than its memory holds, like `conj`. Import refuses to follow a write.
+  transformed,
   /// A view that addresses the argument's storage, like `as_strided`. Import accepts only a row-major argument.
   storage,
 };

@@ -23,6 +23,10 @@ refused when compiling, with the node and its source line.
 - Complex tensors may be weights and intermediate values, but not inputs or outputs.
 - Random operators, and operators in training mode, are refused.
 - Where PyTorch leaves the order of equal values open, as in `topk`, Taper's order may differ.
+- A write in place is followed through views. It is refused through a view whose elements share memory, as after
+  `expand`, and where a conjugated view would have to see it or pass it on.
+- A Fourier transform takes time in proportion to its length times the sum of that length's prime factors, so a long
+  prime length is slow.
 - Linear systems, determinants and Cholesky factors take matrices of a fixed size of at most 128 rows.
 )";
 

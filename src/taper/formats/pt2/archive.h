@@ -13,6 +13,9 @@
 
 namespace taper::pt2 {
 
+/// The number of the layout of a tensor that is not sparse.
+constexpr int64_t strided_layout = 7;
+
 /// The dtype with this number in a .pt2 file. Throws an Error that names any that Taper lacks, such as complex64.
 DType dtype_numbered(int64_t number);
 

@@ -9,8 +9,6 @@ namespace {
 
 using simdjson::dom::element;
 
-constexpr int64_t strided_layout = 7;
-
 Shape read_sizes(simdjson::dom::array list) {
   require(list.size() <= max_rank, "it has {} dimensions, and the most that a program can hold is {}", list.size(),
           max_rank);

@@ -43,10 +43,17 @@ Value divide(const Operand& self, const Operand& other, const std::optional<std:
   return promoted(mode == "floor" ? floor_divide : trunc_divide, self, other);
 }
 
+/// Unlike other arithmetic, a remainder rounds a number to the precision of a half tensor.
+template <const Op<Binary>& op>
+Value remainder_of(const Operand& self, const Operand& other) {
+  const DType dtype = result_type(self, other);
+  return op({self.to(dtype), other.to(dtype)});
+}
+
 /// Spelt out for integers, because stock ExecuTorch's kernel gives those the sign of the dividend.
 Value floored_remainder(const Operand& self, const Operand& other) {
   const DType dtype = result_type(self, other);
-  if (is_float(dtype)) return promoted(remainder, self, other);
+  if (is_float(dtype)) return remainder_of<remainder>(self, other);
   const Value divisor = other.to(dtype);
   const Value rest = fmod({self.to(dtype), divisor});
   return choose(unequal(rest, 0) & ne({rest < 0, divisor < 0}), rest + divisor, rest);
@@ -88,7 +95,7 @@ void add_binary(Library& library) {
       divide);
   library.define("floor_divide|floor_divide.Scalar(self, other)", arithmetic<floor_divide>);
   library.define("remainder.Tensor|remainder.Scalar|remainder.Scalar_Tensor(self, other)", floored_remainder);
-  library.define("fmod.Tensor|fmod.Scalar(self, other)", arithmetic<fmod>);
+  library.define("fmod.Tensor|fmod.Scalar(self, other)", remainder_of<fmod>);
   library.define("pow.Tensor_Tensor|pow.Tensor_Scalar|pow.Scalar(self, exponent)", power);
   library.define("minimum|min.other(self, other)", arithmetic<minimum>);
   library.define("maximum|max.other(self, other)", arithmetic<maximum>);

@@ -24,12 +24,13 @@ Value real_product(Value a, Value b) { return a * b; }
 Value times(Value self, const Operand& other) {
   return other.is_number() ? self * other : bilinear<real_product>(self, other.to(other.dtype()));
 }
-Value squared_magnitude(Value z) { return reduce(sum, z * z, Ints{-1}, false); }
-
+/// The divisor is scaled first, so that its square neither overflows nor vanishes.
 Value over(Value self, const Operand& other) {
   if (other.is_number()) return self / other;
   const Value divisor = other.to(other.dtype());
-  return times(self, conjugate(divisor)) / unsqueeze(squared_magnitude(divisor), -1);
+  const Value scale = reduce(amax, abs({divisor}), Ints{-1}, true);
+  const Value scaled_divisor = divisor / scale;
+  return times(self, conjugate(scaled_divisor)) / reduce(sum, scaled_divisor * divisor, Ints{-1}, true);
 }
 
 Value polar(Value magnitude, Value angle) { return make_complex(magnitude * cos({angle}), magnitude * sin({angle})); }
@@ -38,14 +39,16 @@ Value itself(Value self) { return self; }
 }  // namespace
 
 void add_aten_complex(Library& library) {
-  library.define("_neg_view(self)", [](Value self) { return -self; });
+  library.define(
+      "_neg_view(self)", [](Value self) { return -self; }, Aliasing::transformed);
   library.define("complex(real, imag)", make_complex);
   library.define("polar(abs, angle)", polar);
   library.define("view_as_complex(self)", itself, Aliasing::always);
   library.define_complex("view_as_real|resolve_conj|resolve_neg(self)", itself, Aliasing::always);
   library.define_complex("real(self)", real_part, Aliasing::always);
   library.define_complex("imag(self)", imaginary_part, Aliasing::always);
-  library.define_complex("conj|_conj|conj_physical|_conj_physical(self)", conjugate);
+  library.define_complex("conj|_conj(self)", conjugate, Aliasing::transformed);
+  library.define_complex("conj_physical|_conj_physical(self)", conjugate);
   library.define_complex("abs|absolute(self)", [](Value self) { return hypot(real_part(self), imaginary_part(self)); });
   library.define_complex("angle(self)", [](Value self) { return atan2({imaginary_part(self), real_part(self)}); });
   library.define_complex("exp(self)", [](Value self) { return polar(exp({real_part(self)}), imaginary_part(self)); });

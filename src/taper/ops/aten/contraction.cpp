@@ -28,8 +28,10 @@ struct Labelled {
     return order == labels ? value : permute({value, axes});
   }
 
-  void sum_out(char label) {
-    value = value.dim(axis(label)) == 1 ? squeeze(value, {axis(label)}) : reduce(sum, value, Ints{axis(label)}, false);
+  /// Over an axis of size 1 this is a view, unless it must `copy`.
+  void sum_out(char label, bool copy = false) {
+    value = !copy && value.dim(axis(label)) == 1 ? squeeze(value, {axis(label)})
+                                                 : reduce(sum, value, Ints{axis(label)}, false);
     labels.erase(axis(label), 1);
   }
 };
@@ -123,7 +125,7 @@ Value einsum(std::string equation, const Values& tensors, const std::optional<In
     result = contract(result, operands[next], needed);
   }
   for (const char label : filtered(result.labels, [&](char c) { return output.find(c) == std::string::npos; }))
-    result.sum_out(label);
+    result.sum_out(label, /*copy=*/true);
   return result.in_order(output);
 }
 
@@ -174,7 +176,7 @@ Value chain(const Values& tensors) {
 }  // namespace
 
 void add_aten_contraction(Library& library) {
-  library.define("einsum(equation, tensors, path=None)", einsum);
+  library.define("einsum(equation, tensors, path=None)", einsum, Aliasing::if_only_moved);
   library.define("tensordot(self, other, dims_self, dims_other)", tensor_dot);
   library.define("inner(self, other)", inner);
   library.define("bilinear(input1, input2, weight, bias=None)", bilinear);

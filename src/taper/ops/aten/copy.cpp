@@ -42,8 +42,9 @@ Value scatter_slice(Value self, Value source, int64_t dim, const std::optional<D
 }  // namespace
 
 void add_aten_copy(Library& library) {
-  library.define("clone|lift_fresh_copy|conj_physical(self)", itself);
-  library.define("alias|detach|lift_fresh|resolve_conj|resolve_neg|positive|real|conj(self)", itself, Aliasing::always);
+  library.define("clone|lift_fresh_copy(self)", itself);
+  library.define("alias|detach|lift_fresh|resolve_conj|resolve_neg|positive|real|conj|conj_physical(self)", itself,
+                 Aliasing::always);
   library.define("contiguous(self)", itself, Aliasing::if_possible);
   library.define("to.dtype|to.dtype_layout|to.device(self, dtype=None, copy=False)", convert, Aliasing::if_possible);
   library.define(

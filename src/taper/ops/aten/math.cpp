@@ -44,6 +44,13 @@ Value log_add_exp2(Value a, Value b) {
   return log_add_exp(a * std::numbers::ln2, b * std::numbers::ln2) / std::numbers::ln2;
 }
 Value xlog1py(Value x, Value y) { return choose(equal(x, 0) & ~is_nan(y), 0, x * log1p({y})); }
+/// A whole exponent is applied in two halves, because the power alone may overflow where the result does not.
+Value ldexp(Value self, Value exponent) {
+  if (!is_integer(exponent.dtype())) return self * power(2.0, exponent);
+  const Value half = promoted(trunc_divide, exponent, 2);
+  return self * power(2.0, half) * power(2.0, exponent - half);
+}
+
 Value arctangent(Value a, Value b) { return atan2({a, b}); }
 
 template <const Op<Binary>& op>
@@ -127,7 +134,7 @@ void add_binary(Library& library) {
   library.define("logaddexp2(self, other)", both_in_float<log_add_exp2>);
   library.define("xlogy.Tensor|xlogy.Scalar_Self|xlogy.Scalar_Other|special_xlogy(self, other)", both_in_float<xlogy>);
   library.define("special_xlog1py|special_xlog1py.other_scalar(self, other)", both_in_float<xlog1py>);
-  library.define("ldexp.Tensor(self, other)", [](Value self, Value other) { return self * power(2.0, other); });
+  library.define("ldexp.Tensor(self, other)", ldexp);
   library.define(
       "float_power.Tensor_Tensor|float_power.Tensor_Scalar|float_power.Scalar(self, exponent)",
       [](const Operand& self, const Operand& exponent) { return power(self.to(DType::f64), exponent.to(DType::f64)); });

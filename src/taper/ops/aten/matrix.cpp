@@ -28,8 +28,14 @@ Value any_linear(Value input, Value weight, MaybeValue bias) {
 
 /// The shapes say whether heads are grouped, so `enable_gqa` adds nothing.
 Value attend(Value query, Value key, Value value, MaybeValue mask, double dropout, bool causal,
-             const MaybeOperand& scale, bool /*enable_gqa*/) {
+             const MaybeOperand& scale, bool enable_gqa) {
   require(dropout == 0, "attention with dropout is random; call model.eval() before exporting");
+  // A float32 mask may hold finite numbers that half precision would make infinite.
+  if (mask && mask->dtype() == DType::f32 && is_half(query.dtype())) {
+    return cast(
+        {attend(to_compute(query), to_compute(key), to_compute(value), mask, dropout, causal, scale, enable_gqa),
+         query.dtype()});
+  }
   if (mask && mask->dtype() != DType::boolean) mask = cast({*mask, query.dtype()});
   std::optional<double> known = scale ? scale->known() : std::nullopt;
   if (!scale && query.dim(-1).is_static()) known = 1 / std::sqrt(std::max<int64_t>(query.dim(-1).value(), 1));

@@ -62,7 +62,7 @@ Value instance_norm(Value input, MaybeValue weight, MaybeValue bias, MaybeValue 
 /// A `dim` of -1 stands for the norm of the whole tensor.
 Value weight_norm(Value direction, Value length, int64_t dim) {
   Ints others = axis_range(0, direction.rank());
-  std::erase(others, dim);
+  if (dim != -1) std::erase(others, wrap_axis(dim, direction.rank()));
   return direction * (length / (others.empty() ? abs({direction}) : vector_norm(direction, 2, others, true)));
 }
 

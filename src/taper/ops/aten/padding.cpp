@@ -56,6 +56,16 @@ Value pad_replicate(Value x, const Dims& widths) { return cropped(bordered(x, wi
 /// Unlike the other modes, this one crops first.
 Value pad_circular(Value x, const Dims& widths) { return bordered(cropped(x, widths), widths, wrapped); }
 
+/// The core operator holds its value as a float64.
+Value pad_with_number(Value x, const Dims& widths, const Argument& value) {
+  const auto real = value.as<double>();
+  if (value.get<Dim>() != nullptr && !is_float(x.dtype())) {
+    require(real < 0x1p63 && static_cast<int64_t>(real) == value.as<int64_t>(),
+            "padding with {} is not supported, because a float64 cannot hold it; use torch.cat", value.as<int64_t>());
+  }
+  return pad_constant(x, widths, real);
+}
+
 /// Sliding blocks over the last two axes.
 struct Blocks {
   Ints kernel, dilation, padding, stride;
@@ -105,6 +115,7 @@ Value columns_to_image(Value self, const Dims& size, const Ints& kernel, const I
 
 Value pad_constant(Value x, const Dims& widths, double value) {
   require_widths(x, widths);
+  if (x.dtype() == DType::boolean) value = value != 0 ? 1 : 0;
   const Dims none(x.rank(), 0);
   Dims before = none, after = none;
   for (size_t pair = 0; pair < widths.size() / 2; ++pair) {
@@ -122,7 +133,7 @@ Value pad_in_mode(Value x, const Dims& widths, const std::string& mode, std::opt
 
 void add_aten_padding(Library& library) {
   library.define("pad(self, pad, mode='constant', value=None)", pad_in_mode);
-  library.define("constant_pad_nd(self, pad, value=0)", pad_constant);
+  library.define("constant_pad_nd(self, pad, value=0)", pad_with_number);
   library.define("reflection_pad1d|reflection_pad2d|reflection_pad3d(self, padding)", pad_reflect);
   library.define("replication_pad1d|replication_pad2d|replication_pad3d(self, padding)", pad_replicate);
   library.define("_pad_circular(self, pad)", pad_circular);

@@ -187,7 +187,7 @@ void add_aten_rearrange(Library& library) {
   library.define("column_stack(tensors)", stack_columns);
   library.define("broadcast_tensors(tensors)", broadcast_all, Aliasing::always);
   library.define("meshgrid|meshgrid.indexing(tensors, indexing='ij')", mesh, Aliasing::always);
-  library.define("cartesian_prod(tensors)", cartesian_product);
+  library.define("cartesian_prod(tensors)", cartesian_product, Aliasing::if_only_moved);
   library.define("kron(self, other)", kronecker);
 }
 

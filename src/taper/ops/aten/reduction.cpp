@@ -115,7 +115,7 @@ void add_aten_reduction(Library& library) {
                  [](Value self, std::optional<int64_t> dim, bool keepdim, MaybeDType dtype) {
                    return reduce_one(prod, to_accumulator(self, dtype), dim, keepdim);
                  });
-  library.define("sum_to_size(self, size)", sum_to_size);
+  library.define("sum_to_size(self, size)", sum_to_size, Aliasing::if_only_moved);
   library.define("any|any.dim|any.dims(self, dim=None, keepdim=False)", truth<false>);
   library.define("all|all.dim|all.dims(self, dim=None, keepdim=False)", truth<true>);
   library.define("count_nonzero|count_nonzero.dim_IntList(self, dim=None)", [](Value self, const Axes& dim) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "taper/base/element.h"
 #include "taper/ops/library.h"
 
 namespace taper::ops {
@@ -72,7 +73,7 @@ Arguments pad_kernel_arguments(const Pad& args) {
     last_axis_first.insert(last_axis_first.end(), {args.before[axis], args.after[axis]});
   }
   const Argument value =
-      is_float(args.input.dtype()) ? Argument(args.value) : Argument(static_cast<int64_t>(args.value));
+      is_float(args.input.dtype()) ? Argument(args.value) : Argument(element_cast<int64_t>(args.value));
   return pack_fields(args.input, last_axis_first, value);
 }
 
