@@ -109,8 +109,8 @@ TEST_F(Xnnpack, ScalesThatManyValuesShareCannotMultiplyMemory) {
     };
     return read_blob(bytes, find).status();
   };
-  EXPECT_TRUE(read_with(200).ok());
-  EXPECT_NE(read_with(400).message().find("times over"), std::string_view::npos);
+  EXPECT_TRUE(read_with(500).ok());
+  EXPECT_NE(read_with(700).message().find("times over"), std::string_view::npos);
 }
 
 TEST_F(Xnnpack, ArgMaxPoolingGivesValuesButNoIndices) {

@@ -29,7 +29,6 @@ class Builder {
   Builder(const Profile& profile, Mode mode) : profile_(profile), mode_(mode) {}
 
   const Profile& profile() const { return profile_; }
-  const Graph& graph() const { return graph_; }
   Graph finish(const std::vector<Id>& outputs) &&;
 
   Element type(Id id) const { return graph_.tensors[id].type; }

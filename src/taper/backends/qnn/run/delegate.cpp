@@ -97,6 +97,7 @@ void NpuDelegate::call(EValue::List args, runtime::Tracer* tracer) {
 
 void NpuDelegate::report_steps(runtime::Tracer* tracer) {
   const SharedBytes file = MappedFile::open(profile_);
+  require(!file.bytes.empty(), "Qualcomm's profiler wrote nothing to {}; is that disk full?", profile_);
   const size_t start = std::min(std::exchange(profile_read_, file.bytes.size()), file.bytes.size());
   if (tracer == nullptr) return;
   for (const Step& step : read_steps(file.text().substr(start))) {
