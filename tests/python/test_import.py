@@ -100,7 +100,8 @@ def through_an_out_argument(x):
     y = x.clone()
     torch.add(x[0], 1, out=y[1])
     torch.sin(x[1], out=y[2])
-    return y
+    beyond_float16 = torch.sum(x.sigmoid().half() * 60000, 0, out=torch.empty(4))
+    return y, beyond_float16
 
 
 @pytest.mark.quick

@@ -71,7 +71,10 @@ ir::Arguments bind_arguments(Scope& scope, const ExportedNode& node, const Spell
     arguments.push_back(given != nullptr ? scope.argument(*given) : *default_value);
     const bool promotes = name == "self" || name == "other" || name == "tensors";
     if (complex && given != nullptr && promotes) make_complex(scope, *given, arguments.back());
-    if (name == "dtype" && arguments.back().is_none()) arguments.back() = factory_dtype(scope, node);
+    if (name != "dtype" || !arguments.back().is_none()) continue;
+    // A reduction into `out` adds up in the dtype of `out`.
+    const ExportedArgument* out = find_input(node, "out");
+    arguments.back() = out != nullptr ? scope.tensor(*out).dtype() : factory_dtype(scope, node);
   }
   return arguments;
 }
