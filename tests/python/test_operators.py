@@ -10,7 +10,7 @@ import torchvision
 from operator_cases import GROUPS, Group, assert_group_matches, pairs
 from torch.export import Dim
 
-from helpers import BOTH_RUNTIMES, ROOT, assert_matches, check, export, taper
+from helpers import BOTH_RUNTIMES, ROOT, assert_matches, check, export, input_flags, taper
 
 STORAGE_PARAMETERS = {"layout", "device", "pin_memory", "memory_format", "non_blocking"}
 
@@ -78,6 +78,15 @@ def test_numbers_at_the_edge_of_their_dtype(tmp_path):
         )
 
     check(tmp_path, edges, [torch.randn(3, 4), torch.randn(3, 4).half()])
+
+
+@pytest.mark.parametrize("pool", [F.max_pool2d, F.avg_pool2d])
+def test_pooling_refuses_integers_that_it_would_round(tmp_path, pool):
+    x = torch.arange(8).view(1, 2, 4) + 2**40
+    program = check(tmp_path, lambda x: pool(x, 2), [x])
+    assert (
+        "too large to pool exactly" in taper("run", program.path, *input_flags(tmp_path, [x + 2**60]), status=1).stderr
+    )
 
 
 def test_convolutions_whose_windows_mostly_miss_the_input(tmp_path):

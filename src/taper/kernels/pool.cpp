@@ -85,8 +85,18 @@ Result<Window> adaptive_window(const View& input, const Shape& sizes) {
   return window;
 }
 
+/// Windows are pooled in double, which holds only so many bits of an integer or of a sum.
+Status check_exact(const View& input, double most_summed) {
+  for (int64_t i = 0; input.dtype == DType::i64 && i < input.numel(); ++i) {
+    TAPER_EXPECT(__builtin_fabs(load(input, i)) * most_summed < 0x1p53, "the element ", load<int64_t>(input, i),
+                 " is too large to pool exactly");
+  }
+  return {};
+}
+
 Status pool_peaks(const View& input, const Result<Window>& window, Output out, const Output* indices) {
   TAPER_TRY(window.status());
+  TAPER_TRY(check_exact(input, 1));
   TAPER_ASSIGN(const View result, out.resize(window->output_shape(input.shape)));
   TAPER_ASSIGN(const View places, indices != nullptr ? indices->resize(result.shape) : View());
   Writer<double> peaks(result);
@@ -102,6 +112,7 @@ Status pool_means(const View& input, const Result<Window>& window, Covering cove
                   std::optional<int64_t> divisor, Output out) {
   TAPER_TRY(window.status());
   TAPER_EXPECT(divisor != 0, "the divisor is zero");
+  TAPER_TRY(check_exact(input, static_cast<double>(cover == adaptive ? window->inputs() : window->taps())));
   TAPER_ASSIGN(const View result, out.resize(window->output_shape(input.shape)));
   Writer<double> writer(result);
   for_each_window(input, *window, cover, [&](const Pooled& pooled) {

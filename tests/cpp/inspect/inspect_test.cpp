@@ -127,6 +127,12 @@ std::vector<PassFault> pass_faults() {
   // clang-format on
 }
 
+TEST(Gap, SeesTheLastBitOfAnInteger) {
+  const auto of = [](int64_t number) { return HostTensor::from_values<int64_t>(DType::i64, {}, {&number, 1}); };
+  EXPECT_EQ(inspect::Gap(of(INT64_MAX), of(INT64_MAX - 1)).max_abs(), 1);
+  EXPECT_EQ(inspect::Gap(of(-2), of(3)).max_abs(), 5);
+}
+
 TEST(Inspector, FindsNoFaultInUnchangedNetworks) {
   for (const char* name : {"convnet", "decoder"}) {
     const Network network(name);

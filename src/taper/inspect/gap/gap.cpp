@@ -14,9 +14,16 @@ void count_non_finite(double value, Gap::NonFinite& counts) {
   counts.infinite += std::isinf(value) ? 1 : 0;
 }
 
+/// Between two integers of one dtype, which a double may not tell apart.
+double distance_at(const HostTensor& a, const HostTensor& b, int64_t index) {
+  const auto x = a.at<uint64_t>(index), y = b.at<uint64_t>(index);
+  const bool is_less = is_unsigned(a.dtype()) ? x < y : static_cast<int64_t>(x) < static_cast<int64_t>(y);
+  return static_cast<double>(is_less ? y - x : x - y);
+}
+
 }  // namespace
 
-inline void Gap::add_element(double reference, double actual) {
+inline void Gap::add_element(double reference, double actual, double error) {
   if (!std::isfinite(reference) || !std::isfinite(actual)) [[unlikely]] {
     count_non_finite(reference, in_reference_);
     count_non_finite(actual, in_actual_);
@@ -24,7 +31,6 @@ inline void Gap::add_element(double reference, double actual) {
     non_finite_mismatches_ += same ? 0 : 1;
     return;
   }
-  const double error = actual - reference;
   ++count_;
   max_abs_ = std::max(max_abs_, std::abs(error));
   peak_ = std::max(peak_, std::abs(reference));
@@ -38,10 +44,13 @@ void Gap::add(const HostTensor& reference, const HostTensor& actual) {
   require(reference.shape() == actual.shape(), "cannot compare a tensor of shape {} with one of shape {}",
           actual.shape(), reference.shape());
   const int64_t size = reference.numel();
+  const auto add_reals = [this](double wanted, double found) { add_element(wanted, found, found - wanted); };
   if (reference.dtype() == DType::f32 && actual.dtype() == DType::f32) {
-    for (int64_t i = 0; i < size; ++i) add_element(reference.data<float>()[i], actual.data<float>()[i]);
+    for (int64_t i = 0; i < size; ++i) add_reals(reference.data<float>()[i], actual.data<float>()[i]);
+  } else if (is_integer(reference.dtype()) && actual.dtype() == reference.dtype()) {
+    for (int64_t i = 0; i < size; ++i) add_element(reference.at(i), actual.at(i), distance_at(reference, actual, i));
   } else {
-    for (int64_t i = 0; i < size; ++i) add_element(reference.at(i), actual.at(i));
+    for (int64_t i = 0; i < size; ++i) add_reals(reference.at(i), actual.at(i));
   }
 }
 

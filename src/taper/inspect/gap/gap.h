@@ -43,7 +43,7 @@ class Gap {
   int64_t non_finite_mismatches() const { return non_finite_mismatches_; }
 
  private:
-  void add_element(double reference, double actual);
+  void add_element(double reference, double actual, double error);
 
   int64_t count_ = 0;
   double max_abs_ = 0;
