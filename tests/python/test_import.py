@@ -61,6 +61,7 @@ def through_operators_that_are_sometimes_views(x):
         view.mul_(3)
     for copy in torch.einsum("ij->i", y[:, :1]), torch.einsum("ij,j->ij", y, y[0]), y[:1].sum_to_size(4):
         copy.zero_()
+    y[1, 1].sum_to_size(()).zero_()
     return y, turned
 
 

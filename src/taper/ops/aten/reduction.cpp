@@ -52,6 +52,7 @@ Values extreme_and_position(Value self, int64_t dim, bool keepdim) {
 }
 
 Value sum_to_size(Value self, const Dims& size) {
+  if (self.rank() == 0) return to_accumulator(self, {}) * 1;  // To PyTorch this is a sum, and so no view.
   const Dims aligned = joined(Dims(std::max<int64_t>(self.rank() - std::ssize(size), 0), 1), size);
   Ints axes;
   for (int64_t axis = 0; axis < self.rank(); ++axis) {
