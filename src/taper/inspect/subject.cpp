@@ -3,7 +3,7 @@
 #include <exception>
 #include <utility>
 
-#include "taper/reference/interpreter.h"
+#include "taper/reference/caller.h"
 #include "taper/support/error.h"
 
 namespace taper::inspect {
@@ -78,40 +78,23 @@ class ProgramSubject final : public Subject {
 
 class GraphSubject final : public Subject {
  public:
-  explicit GraphSubject(ir::Method method) : method_(std::move(method)), states_(initial_states()) {}
+  explicit GraphSubject(ir::Method method) : method_(std::move(method)), caller_(method_, *method_.graph) {}
 
-  void restart() override { states_ = initial_states(); }
+  void restart() override { caller_.reset_state(); }
 
   session::Results call(std::span<const HostTensor> inputs, const Probe& probe) override {
-    reference::Tensors all(inputs.begin(), inputs.end());
-    all.insert(all.end(), states_.begin(), states_.end());
     const auto observer = [&](const ir::Node& node, const reference::Tensors&, const reference::Tensors& results) {
       for (size_t i = 0; probe && i < results.size(); ++i) probe(node.results()[i].id(), strided(results[i].view()));
     };
-    ir::SizeBindings sizes;
-    session::Results results{reference::interpret(*method_.graph, all, sizes, observer)};
-    size_t next = method_.user_output_count();
-    for (const size_t input : method_.mutated) {
-      const HostTensor& written = results.outputs[next++];
-      if (input < inputs.size()) {
-        results.updated_inputs.push_back({input, written});
-      } else {
-        states_[input - inputs.size()] = written;
-      }
-    }
-    results.outputs.resize(method_.user_output_count());
+    auto [outputs, updated_inputs] = caller_.call({inputs.begin(), inputs.end()}, observer);
+    session::Results results{std::move(outputs)};
+    for (const auto& [index, value] : updated_inputs) results.updated_inputs.push_back({index, value});
     return results;
   }
 
  private:
-  reference::Tensors initial_states() const {
-    reference::Tensors states;
-    for (const ir::State& state : method_.states) states.push_back(state.initial);
-    return states;
-  }
-
   ir::Method method_;
-  reference::Tensors states_;
+  reference::Caller caller_;
 };
 
 class OutputsSubject final : public Subject {

@@ -1,5 +1,7 @@
 #include "taper/ops/neighbours.h"
 
+#include <algorithm>
+
 #include "taper/ir/graph.h"
 #include "taper/ops/core/quantization.h"
 
@@ -14,6 +16,10 @@ const ir::Node* only_user(const ir::Node& node) {
     }
   }
   return user != nullptr && user != &node.results().front().graph().exit() ? user : nullptr;
+}
+
+bool is_graph_output(ir::Value value) {
+  return std::ranges::count(value.uses(), &value.graph().exit(), &ir::Use::node) > 0;
 }
 
 bool is_dequantized(ir::Value value) { return value.producer() != nullptr && is_dequantize(value.producer()->op()); }

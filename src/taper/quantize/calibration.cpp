@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "taper/ops/neighbours.h"
 #include "taper/quantize/progress.h"
 #include "taper/support/error.h"
 #include "taper/support/text.h"
@@ -15,11 +16,6 @@ using ir::Value;
 
 std::span<const float> floats_of(const HostTensor& tensor) {
   return {tensor.data<float>(), static_cast<size_t>(tensor.numel())};
-}
-
-bool is_output(Value value) {
-  return std::any_of(value.uses().begin(), value.uses().end(),
-                     [&](const ir::Use& use) { return use.node == &value.graph().exit(); });
 }
 
 Interval estimate(const Histogram& histogram, RangeMethod method, const Settings& settings) {
@@ -48,7 +44,7 @@ Calibration::Calibration(const ir::Method& method, const Plan& plan, const Sampl
   for (const Plan::Group& group : plan.groups()) {
     for (const Value member : group.members) histograms_[member];
   }
-  Caller caller(method, *method.graph);
+  reference::Caller caller(method, *method.graph);
   const Progress progress("calibrating", samples.size());
   for (size_t i = 0; i < samples.size(); ++i) {
     observe(plan, samples[i], caller);
@@ -56,9 +52,9 @@ Calibration::Calibration(const ir::Method& method, const Plan& plan, const Sampl
   }
 }
 
-void Calibration::observe(const Plan& plan, const Sample& sample, Caller& caller) {
+void Calibration::observe(const Plan& plan, const Sample& sample, reference::Caller& caller) {
   std::unordered_set<Value> seen;
-  caller.call(sample, [&](const Node& node, const Tensors& inputs, const Tensors& results) {
+  call_with(sample, caller, [&](const Node& node, const Tensors& inputs, const Tensors& results) {
     if (!plan.runs_in_integers(node)) return;
     const auto watch = [&](Value value, const HostTensor& tensor) {
       const auto found = histograms_.find(value);
@@ -82,7 +78,7 @@ Grid Calibration::grid_of(const Plan::Group& group, const Settings& settings) co
   for (const Value member : group.members) all.add(histograms_.at(member));
   // An output's largest values are the ones that its reader cares about.
   const bool keeps_extremes =
-      settings.scheme == Scheme::int8 && std::any_of(group.members.begin(), group.members.end(), is_output);
+      settings.scheme == Scheme::int8 && std::ranges::any_of(group.members, ops::is_graph_output);
   Integers integers = settings.activations();
   integers.symmetric |= group.symmetric;
   return grid_over(estimate(all, keeps_extremes ? RangeMethod::min_max : settings.ranges, settings), integers);

@@ -28,7 +28,7 @@ class Calibration {
     void add(const HostTensor& tensor, int64_t axis);
   };
 
-  void observe(const Plan& plan, const Sample& sample, Caller& caller);
+  void observe(const Plan& plan, const Sample& sample, reference::Caller& caller);
 
   std::unordered_map<ir::Value, Histogram> histograms_;
   std::unordered_map<const ir::Node*, ChannelSums> channels_;

@@ -14,17 +14,17 @@ constexpr size_t max_samples = 8;
 }  // namespace
 
 Meter::Meter(const ir::Method& method, const Samples& samples) : method_(method), samples_(samples) {
-  Caller caller(method, *method.graph);
-  for (size_t i = 0; i < std::min(samples.size(), max_samples); ++i) expected_.push_back(caller.call(samples[i]));
+  reference::Caller caller(method, *method.graph);
+  for (size_t i = 0; i < std::min(samples.size(), max_samples); ++i) expected_.push_back(call_with(samples[i], caller));
 }
 
 std::vector<OutputNoise> Meter::measure(const ir::Graph& graph, size_t sample_count) const {
   const Tensors& first = expected_.front();
   std::vector<inspect::Gap> gaps(first.size());
   std::vector<bool> same_shapes(first.size(), true);
-  Caller caller(method_, graph);
+  reference::Caller caller(method_, graph);
   for (size_t sample = 0; sample < sample_count; ++sample) {
-    const Tensors outputs = caller.call(samples_[sample]);
+    const Tensors outputs = call_with(samples_[sample], caller);
     for (size_t i = 0; i < outputs.size(); ++i) {
       same_shapes[i] = same_shapes[i] && outputs[i].shape() == expected_[sample][i].shape();
       if (same_shapes[i]) gaps[i].add(expected_[sample][i], outputs[i]);

@@ -82,21 +82,8 @@ Tensors Samples::fitted(Tensors tensors) const {
   return tensors;
 }
 
-Caller::Caller(const ir::Method& method, const ir::Graph& graph) : method_(method), graph_(graph) {
-  for (const ir::State& state : method.states) states_.push_back(state.initial);
-}
-
-Tensors Caller::call(const Sample& sample, const reference::Observer& observer) {
-  Tensors inputs = sample.inputs;
-  inputs.insert(inputs.end(), states_.begin(), states_.end());
-  ir::SizeBindings sizes;
-  Tensors outputs = within(sample.name, [&] { return reference::interpret(graph_, inputs, sizes, observer); });
-  const size_t user_inputs = method_.user_input_count(), user_outputs = method_.user_output_count();
-  for (size_t i = 0; i < method_.mutated.size(); ++i) {
-    if (method_.mutated[i] >= user_inputs) states_[method_.mutated[i] - user_inputs] = outputs[user_outputs + i];
-  }
-  outputs.resize(user_outputs);
-  return outputs;
+Tensors call_with(const Sample& sample, reference::Caller& caller, const reference::Observer& observer) {
+  return within(sample.name, [&] { return caller.call(sample.inputs, observer).outputs; });
 }
 
 }  // namespace taper::quantize

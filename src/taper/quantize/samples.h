@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "taper/ir/method.h"
-#include "taper/reference/interpreter.h"
+#include "taper/reference/caller.h"
 
 namespace taper::quantize {
 
@@ -40,18 +40,7 @@ class Samples {
   std::vector<std::string> paths_;
 };
 
-/// Calls one graph of a method on the plain kernels. As in a loaded program, state lasts from one call to the next.
-class Caller {
- public:
-  Caller(const ir::Method& method, const ir::Graph& graph);
-
-  /// The user's outputs. An Error names the sample.
-  Tensors call(const Sample& sample, const reference::Observer& observer = {});
-
- private:
-  const ir::Method& method_;
-  const ir::Graph& graph_;
-  Tensors states_;
-};
+/// The user's outputs for the next sample. An Error names the sample.
+Tensors call_with(const Sample& sample, reference::Caller& caller, const reference::Observer& observer = {});
 
 }  // namespace taper::quantize

@@ -21,8 +21,7 @@ void Translation::translate(const ir::Node& node) {
   result_grid_.reset();
   if (ops::is_dequantize(node.op())) {
     // Its user reads the integers, or says why not.
-    const auto is_exit = [&](const ir::Use& use) { return use.node == &node.result().graph().exit(); };
-    return require(std::ranges::none_of(node.result().uses(), is_exit), "the CPU turns integers into floats");
+    return require(!ops::is_graph_output(node.result()), "the CPU turns integers into floats");
   }
   if (const auto quantized = partition::QuantizedNode::around(node)) {
     if (quantized->centre == &node) translate_quantized(*quantized);

@@ -20,10 +20,6 @@ const Rule& rule_for(const Node& node) {
   return rules.rule_for(node);
 }
 
-bool is_graph_output(Value value) {
-  return std::ranges::count(value.uses(), &value.graph().exit(), &ir::Use::node) > 0;
-}
-
 }  // namespace
 
 Grid Grid::of(const ops::PerTensor& args) {
@@ -52,7 +48,7 @@ void Translation::translate(const Node& node) {
     quantize(node);
   } else if (node.is(ops::dequantize_per_tensor) || node.is(ops::dequantize_per_channel)) {
     // Any other user reads the integers, or refuses them.
-    if (is_graph_output(node.result())) dequantize(node);
+    if (ops::is_graph_output(node.result())) dequantize(node);
   } else {
     rule_for(node);
     require(std::ranges::any_of(node.inputs(), ops::is_dequantized), "{}", float_operand);

@@ -74,9 +74,7 @@ void Translation::translate(const Node& node) {
   if (cluster && cluster->centre != &node) return;
   if (ops::is_dequantize(node.op())) {
     // Its user reads the integers, or refuses them.
-    const auto is_output = [&](const ir::Use& use) { return use.node == &node.result().graph().exit(); };
-    const std::span<const ir::Use> uses = node.result().uses();
-    return require(!uses.empty() && std::ranges::none_of(uses, is_output),
+    return require(!node.result().uses().empty() && !ops::is_graph_output(node.result()),
                    "Neutron gives int8, and the CPU converts it");
   }
   if (const auto args = node.as(ops::quantize_per_tensor)) {
