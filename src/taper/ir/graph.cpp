@@ -85,11 +85,6 @@ Value Graph::add_input(Type type, std::string name) {
   return input;
 }
 
-void Graph::remove_input(size_t index) {
-  require(storage_->inputs.at(index).uses().empty(), "input {} is removed while it is still used", index);
-  storage_->inputs.erase(storage_->inputs.begin() + static_cast<ptrdiff_t>(index));
-}
-
 Value Graph::add_constant(const HostTensor& tensor, std::string name) {
   const Value constant = add_value({tensor.dtype(), to_dims(tensor.shape().span())});
   constant.data_->constant = std::make_unique<const HostTensor>(tensor);

@@ -37,8 +37,6 @@ class Graph {
   size_t size() const;
 
   Value add_input(Type type, std::string name = {});
-  /// The input must be unused.
-  void remove_input(size_t index);
   /// A constant's elements are released when its last user is erased.
   Value add_constant(const HostTensor& tensor, std::string name = {});
   void set_outputs(const Values& outputs);

@@ -81,7 +81,7 @@ TEST(Gap, SumsPairsAndCountsWhatIsNotFinite) {
   EXPECT_DOUBLE_EQ(gap.snr_db(), 20);
   EXPECT_DOUBLE_EQ(gap.cosine(), 23 / (5 * std::sqrt(21.25)));
   EXPECT_EQ(gap.in_actual().nan, 2);
-  EXPECT_EQ(gap.in_reference().infinite, 1);
+  EXPECT_EQ(gap.in_actual().infinite, 1);
   EXPECT_EQ(gap.non_finite_mismatches(), 2);
   EXPECT_TRUE(fails_with("shape [1]", [&] { gap.add(floats({2}, {0, 0}), floats({1}, {0})); }));
 }

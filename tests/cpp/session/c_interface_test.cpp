@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "programs/programs.h"
 #include "taper/c/taper.h"
 #include "taper/session/session.h"
@@ -53,6 +55,8 @@ class CInterface : public ::testing::Test {
   taper_method* method_ = nullptr;
   const taper_tensor* output_ = nullptr;
 };
+
+TEST(Version, HasThreeParts) { EXPECT_EQ(std::ranges::count(std::string_view(taper_version()), '.'), 2); }
 
 TEST_F(CInterface, DtypesHaveTheNumbersOfTheFormat) {
   const std::pair<taper_dtype, std::string_view> all[] = {

@@ -9,11 +9,6 @@
 namespace taper::inspect {
 namespace {
 
-void count_non_finite(double value, Gap::NonFinite& counts) {
-  counts.nan += std::isnan(value) ? 1 : 0;
-  counts.infinite += std::isinf(value) ? 1 : 0;
-}
-
 /// Between two integers of one dtype, which a double may not tell apart.
 double distance_at(const HostTensor& a, const HostTensor& b, int64_t index) {
   const auto x = a.at<uint64_t>(index), y = b.at<uint64_t>(index);
@@ -25,8 +20,8 @@ double distance_at(const HostTensor& a, const HostTensor& b, int64_t index) {
 
 inline void Gap::add_element(double reference, double actual, double error) {
   if (!std::isfinite(reference) || !std::isfinite(actual)) [[unlikely]] {
-    count_non_finite(reference, in_reference_);
-    count_non_finite(actual, in_actual_);
+    in_actual_.nan += std::isnan(actual) ? 1 : 0;
+    in_actual_.infinite += std::isinf(actual) ? 1 : 0;
     const bool same = reference == actual || (std::isnan(reference) && std::isnan(actual));
     non_finite_mismatches_ += same ? 0 : 1;
     return;

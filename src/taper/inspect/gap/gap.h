@@ -37,7 +37,6 @@ class Gap {
   /// 1 if both sides are zero, and 0 if only one is or if they differ in the elements that are not finite.
   double cosine() const;
 
-  const NonFinite& in_reference() const { return in_reference_; }
   const NonFinite& in_actual() const { return in_actual_; }
   /// The elements that are NaN or infinite on one side, and not the same on the other.
   int64_t non_finite_mismatches() const { return non_finite_mismatches_; }
@@ -52,7 +51,7 @@ class Gap {
   double reference_energy_ = 0;
   double actual_energy_ = 0;
   double dot_ = 0;
-  NonFinite in_reference_, in_actual_;
+  NonFinite in_actual_;
   int64_t non_finite_mismatches_ = 0;
 };
 
