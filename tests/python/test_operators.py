@@ -73,6 +73,7 @@ def test_numbers_at_the_edge_of_their_dtype(tmp_path):
             [pairs(z / (z.flip(0) * scale)) for scale in (1e-25, 1e25)],
             torch.ldexp(x * 1e-30, torch.tensor(140)),
             F.pad(x > 0, (1, 1), value=0.5),
+            (torch.special.ndtr(x), torch.special.ndtr(x - 11)),
             (half * 100 % 0.3, (half * 100).fmod(0.3)),
             F.scaled_dot_product_attention(*[half[None, None]] * 3, hidden),
         )

@@ -23,7 +23,8 @@ Value erfcx(Value x) {
 }
 
 Value erfc(Value x) { return choose(x > tail_start, erfcx(x) * exp({-x * x}), 1 - erf({x})); }
-Value normal_cdf(Value x) { return erfc(x / -sqrt2) / 2; }
+/// In the tensor's own precision, as PyTorch has it, so the far left tail cancels to 0.
+Value normal_cdf(Value x) { return (1 + erf({x * (1 / sqrt2)})) / 2; }
 
 Value log_normal_cdf(Value x) {
   const Value t = x / sqrt2;
@@ -159,7 +160,7 @@ void add_aten_special(Library& library) {
   library.define("erfc|special_erfc(self)", in_double<erfc>);
   library.define("special_erfcx(self)", in_double<erfcx>);
   library.define("erfinv|special_erfinv(self)", in_double<inverse_erf>);
-  library.define("special_ndtr(self)", in_double<normal_cdf>);
+  library.define("special_ndtr(self)", in_float<normal_cdf>);
   library.define("special_log_ndtr(self)", in_double<log_normal_cdf>);
   library.define("special_ndtri(self)", in_double<normal_quantile>);
   library.define("lgamma|special_gammaln(self)", in_double<log_gamma>);
