@@ -72,6 +72,15 @@ size_t Planner::reserve_scratch(int64_t count, size_t element_size) {
   return offset;
 }
 
+bool Planner::has_room_for_table(int64_t count, size_t item_size) {
+  constexpr size_t never_too_much = size_t{1} << 20;
+  table_bytes_ += checked_bytes({count}, item_size);
+  // Tables are on the heap, so the block is only a question to the allocator. Its pages are never touched.
+  if (!too_large_ && table_bytes_ > never_too_much)
+    too_large_ = !allocate_block(resources_.allocator, table_bytes_).ok();
+  return !too_large_;
+}
+
 Ref Planner::pack(std::initializer_list<View> sources, std::initializer_list<int64_t> form, int64_t floats, Pack pack) {
   PackKey key(form);
   for (const View& source : sources) {
@@ -115,7 +124,7 @@ Status Planner::pack_pending(const runtime::NamedData& named_data) {
 }
 
 Result<Plan> Planner::finish(std::vector<Type> outputs, const runtime::NamedData& named_data) && {
-  TAPER_CHECK(!too_large_, out_of_memory, "the CPU engine's graph needs more memory than any machine has");
+  TAPER_CHECK(!too_large_, out_of_memory, "the CPU engine's graph needs more memory than it may use");
   plan_.outputs = std::move(outputs);
   plan_.addresses.resize(plan_.buffers.size());
   plan_.temporary_bytes = place_temporaries(plan_.buffers);

@@ -46,6 +46,15 @@ class Planner {
     return {reserve_scratch(count, sizeof(T))};
   }
 
+  /// For a step's own table, whose length a file may choose. False if the memory limit has no room for it: the table
+  /// then stays empty, and `finish` fails.
+  template <class T>
+  bool reserve_table(std::vector<T>& table, int64_t count) {
+    if (!has_room_for_table(count, sizeof(T))) return false;
+    table.reserve(count);
+    return true;
+  }
+
   /// `floats` floats that `pack` derives from `sources`. If those are constant, that happens once, as the plan is
   /// finished; otherwise it is a step. `form` starts with a PackForm.
   Ref pack(std::initializer_list<View> sources, std::initializer_list<int64_t> form, int64_t floats, Pack pack);
@@ -64,6 +73,7 @@ class Planner {
   /// Also keeps the sum of all requests far from overflow.
   size_t checked_bytes(const Shape& shape, size_t element_size);
   size_t reserve_scratch(int64_t count, size_t element_size);
+  bool has_room_for_table(int64_t count, size_t item_size);
   Status pack_pending(const runtime::NamedData& named_data);
 
   Resources& resources_;
@@ -71,6 +81,7 @@ class Planner {
   Plan plan_;
   size_t stage_scratch_bytes_ = 0;
   size_t requested_bytes_ = 0;
+  size_t table_bytes_ = 0;
   bool too_large_ = false;
   std::map<PackKey, Ref> pack_refs_;
   std::vector<PendingPack> pending_;

@@ -53,6 +53,7 @@ class AttentionStep {
     const int64_t keys = k_.shape[2];
     const int64_t block_keys = round_up(Split::at_most(keys, op.causal ? 128 : 256).largest(), 64);
     int64_t floats = 0;
+    if (keys > 0 && !planner.reserve_table(blocks_, divide_up(keys, block_keys))) return;
     for (int64_t first = 0; first < keys; first += block_keys) {
       const Range range{first, std::min(first + block_keys, keys)};
       const PanelLayout key_layout(planner.kernels(), range.size(), k_.shape[3]);

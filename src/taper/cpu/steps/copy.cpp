@@ -24,6 +24,7 @@ Blocks blocks_for(const View& source, const View& target) {
   return Blocks(views);
 }
 
+/// A damaged program may plan an input and an output over each other.
 template <int64_t size>
 void copy_elements(const Blocks& blocks, Extent extent, const std::byte* source, std::byte* target) {
   std::array<int64_t, 2> outer{blocks.row_stride(to) * size, blocks.row_stride(from) * size};
@@ -34,10 +35,10 @@ void copy_elements(const Blocks& blocks, Extent extent, const std::byte* source,
   }
   for (int64_t row = 0; row < extent.rows; ++row, source += outer[from], target += outer[to]) {
     if (inner[to] == size && inner[from] == size) {
-      std::memcpy(target, source, extent.columns * size);
+      std::memmove(target, source, extent.columns * size);
       continue;
     }
-    for (int64_t i = 0; i < extent.columns; ++i) std::memcpy(target + i * inner[to], source + i * inner[from], size);
+    for (int64_t i = 0; i < extent.columns; ++i) std::memmove(target + i * inner[to], source + i * inner[from], size);
   }
 }
 

@@ -56,7 +56,7 @@ class DepthwiseStep {
     result_ = planner.allocate(job.shape, channels_last, rescaler_ ? rescaler_->dtype() : DType::f32);
     flops_ = uint64_t{2} * job.shape.numel() * weights_.layout.depth() +
              (producer_ ? producer_->flops(planner.kernels()) : 0);
-    choose_kernel(job.planner.kernels(), job.inputs[1].shape);
+    choose_kernel(planner, job.inputs[1].shape);
     choose_tasks(job.planner);
   }
 
@@ -73,7 +73,8 @@ class DepthwiseStep {
  private:
   int64_t input_rows(int64_t output_rows) const { return (output_rows - 1) * sliding_.stride[0] + window_height_; }
 
-  void choose_kernel(const Kernels& kernels, const Shape& weight) {
+  void choose_kernel(Planner& planner, const Shape& weight) {
+    const Kernels& kernels = planner.kernels();
     // Outputs that are a dilation apart share their inputs just as neighbours do without one.
     const int64_t stride = sliding_.stride[1];
     const int64_t dilation = sliding_.dilation[1];
@@ -83,6 +84,7 @@ class DepthwiseStep {
     });
     phases_ = kernel_ == general ? 1 : dilation;
     tap_stride_ = (kernel_ == general ? stride : dilation) * pixel_floats_;
+    if (!planner.reserve_table(run_offsets_, weight[2] * divide_up(weight[3], kernel_->run_length))) return;
     for (int64_t y = 0; y < weight[2]; ++y) {
       for (int64_t x = 0; x < weight[3]; x += kernel_->run_length) {
         run_offsets_.push_back(y * sliding_.dilation[0] * row_floats_ + x * dilation * pixel_floats_);

@@ -21,9 +21,11 @@ struct Windows {
   int64_t step = 1;
 };
 
-Windows sliding_windows(const Pool& op, int axis, int64_t input, int64_t output) {
+Windows sliding_windows(const Pool& op, int axis, const Job& job) {
+  const int64_t input = job.inputs[0].shape[2 + axis], output = job.shape[2 + axis];
   const Sliding& sliding = op.sliding;
   Windows result{{}, sliding.dilation[axis]};
+  if (!job.planner.reserve_table(result.windows, output)) return result;
   for (int64_t i = 0; i < output; ++i) {
     const int64_t start = i * sliding.stride[axis] - sliding.pad_before[axis];
     const auto taps_before = [&](int64_t end) {
@@ -37,8 +39,10 @@ Windows sliding_windows(const Pool& op, int axis, int64_t input, int64_t output)
   return result;
 }
 
-Windows adaptive_windows(int64_t input, int64_t output) {
+Windows adaptive_windows(int axis, const Job& job) {
+  const int64_t input = job.inputs[0].shape[2 + axis], output = job.shape[2 + axis];
   Windows result;
+  if (!job.planner.reserve_table(result.windows, output)) return result;
   for (int64_t i = 0; i < output; ++i) {
     const int64_t first = i * input / output;
     const int64_t count = divide_up((i + 1) * input, output) - first;
@@ -86,13 +90,15 @@ View pool(Reduction kind, const Windows& rows, const Windows& columns, const Job
 }
 
 /// PyTorch's rule for where each output pixel comes from, in its own float32 arithmetic. Offsets are `stride` apart.
-std::vector<Blend> blends_for(const Resize& op, int axis, int64_t input, int64_t output, int64_t stride) {
+std::vector<Blend> blends_for(const Resize& op, int axis, int64_t stride, const Job& job) {
   using enum Resize::Mode;
+  const int64_t input = job.inputs[0].shape[2 + axis], output = job.shape[2 + axis];
   float step = op.step[axis] > 0 ? op.step[axis] : static_cast<float>(input) / static_cast<float>(output);
   if (op.mode == bilinear_align_corners)
     step = output > 1 ? static_cast<float>(input - 1) / static_cast<float>(output - 1) : 0;
   const bool blended = op.mode == bilinear || op.mode == bilinear_align_corners;
   std::vector<Blend> blends;
+  if (!job.planner.reserve_table(blends, output)) return blends;
   for (int64_t i = 0; i < output; ++i) {
     const auto index = static_cast<float>(i);
     float position = step * index;
@@ -154,15 +160,12 @@ struct ResizeStep {
 }  // namespace
 
 View lower(const Pool& op, const Job& job) {
-  const Shape& input = job.inputs[0].shape;
-  return pool(op.kind, sliding_windows(op, 0, input[2], job.shape[2]), sliding_windows(op, 1, input[3], job.shape[3]),
-              job);
+  return pool(op.kind, sliding_windows(op, 0, job), sliding_windows(op, 1, job), job);
 }
 
 View lower(const AdaptivePool& op, const Job& job) {
   if (job.shape[2] == 1 && job.shape[3] == 1) return lower(Reduce{op.kind, {2, 3}, true}, job);
-  const Shape& input = job.inputs[0].shape;
-  return pool(op.kind, adaptive_windows(input[2], job.shape[2]), adaptive_windows(input[3], job.shape[3]), job);
+  return pool(op.kind, adaptive_windows(0, job), adaptive_windows(1, job), job);
 }
 
 View lower(const Resize& op, const Job& job) {
@@ -178,9 +181,8 @@ View lower(const Resize& op, const Job& job) {
   const Split tasks = split_work(input.shape[0] * job.shape[2], std::min<int64_t>(row_floats / 4, 512));
   const bool blended = op.mode == Resize::Mode::bilinear || op.mode == Resize::Mode::bilinear_align_corners;
   planner.add_step("resize", 0,
-                   ResizeStep{blended, input, result.start, blends_for(op, 0, x.shape[2], job.shape[2], 1),
-                              blends_for(op, 1, x.shape[3], job.shape[3], input.strides[2]), tasks,
-                              planner.scratch<float>(2 * row_floats)});
+                   ResizeStep{blended, input, result.start, blends_for(op, 0, 1, job),
+                              blends_for(op, 1, input.strides[2], job), tasks, planner.scratch<float>(2 * row_floats)});
   return result;
 }
 

@@ -33,7 +33,7 @@ View look_up_as(Planner& planner, const View& table, const View& indices) {
         for (int64_t i = std::max<int64_t>(part.begin - outer * count, 0); i < end; ++i, target += row_bytes) {
           // A constant size spares single floats a call each.
           const std::byte* row = source + rows[i] * table.strides[1] * element;
-          row_bytes == sizeof(float) ? std::memcpy(target, row, sizeof(float)) : std::memcpy(target, row, row_bytes);
+          row_bytes == sizeof(float) ? std::memmove(target, row, sizeof(float)) : std::memmove(target, row, row_bytes);
         }
       }
     });
